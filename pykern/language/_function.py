@@ -1,0 +1,63 @@
+"""A Python function that is written in the kernel language."""
+
+import ast
+import functools
+import inspect
+import linecache
+from collections.abc import Callable
+from typing import Any
+
+from pykern.errors import CompileError
+from pykern.language._backend import backend
+
+
+class KernelFunction:
+    """A kernel or helper. Calling it from a kernel runs it on that kernel's executor."""
+
+    __name__: str
+
+    def __init__(self, fn: Callable[..., Any]) -> None:
+        if not inspect.isfunction(fn):
+            raise TypeError(f"jit takes a function defined with def, got {type(fn).__name__}")
+        functools.update_wrapper(self, fn)
+        self.fn = fn
+        self.signature = inspect.signature(fn)
+        self.arg_names = list(self.signature.parameters)
+        self.constexpr_names = frozenset(
+            name
+            for name, parameter in self.signature.parameters.items()
+            if "constexpr" in str(parameter.annotation)
+        )
+        self.file = fn.__code__.co_filename
+        # Read now: the file may be edited before the first launch.
+        linecache.checkcache(self.file)
+        self._file_lines = linecache.getlines(self.file, fn.__globals__)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return backend(self.__name__).call(self, args, kwargs)
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.__name__}>"
+
+    @functools.cached_property
+    def src(self) -> str:
+        """The function's source, decorators included."""
+        lines = self._file_lines[self.fn.__code__.co_firstlineno - 1 :]
+        if not lines or self.__name__ == "<lambda>":
+            raise CompileError(
+                f"the source of {self.__name__} cannot be read from {self.file}",
+                "define it with def, in a file or a notebook cell",
+            )
+        return "".join(inspect.getblock(lines))
+
+    @functools.cached_property
+    def tree(self) -> ast.FunctionDef:
+        """The function's syntax, with the lines and columns of its file. Never mutate it."""
+        first_line = self.fn.__code__.co_firstlineno
+        indented = self.src[0].isspace()
+        module = ast.parse("if 1:\n" + self.src if indented else self.src)
+        ast.increment_lineno(module, first_line - 1 - indented)
+        for node in ast.walk(module):
+            if isinstance(node, ast.FunctionDef):
+                return node
+        raise CompileError(f"{self.__name__} is not a plain function", "define it with def")
