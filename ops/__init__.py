@@ -1,0 +1,1 @@
+"""Five ONNX operators, written as pykern kernels."""

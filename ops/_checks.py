@@ -1,0 +1,44 @@
+"""Checks of an op's attributes. Each gives a plain, hashable value, or says what is allowed."""
+
+import operator
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+
+def listing(items: Iterable[object]) -> str:
+    """'a, b or c'."""
+    *others, last = map(str, items)
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def choice(name: str, value: object, allowed: Collection[str]) -> str:
+    """One of the allowed strings. ONNX hands its strings over as bytes, so those count too."""
+    text = value.decode(errors="replace") if isinstance(value, bytes) else value
+    if isinstance(text, str) and text in allowed:
+        return text
+    fault = ValueError if isinstance(text, str) else TypeError
+    raise fault(f"{name} must be {listing(map(repr, allowed))}, got {text!r}")
+
+
+def flag(name: str, value: object) -> bool:
+    """A bool, which ONNX spells 0 or 1."""
+    is_integer = isinstance(value, (int, np.integer, np.bool_))
+    if is_integer and value in (0, 1):
+        return bool(value)
+    fault = ValueError if is_integer else TypeError
+    raise fault(f"{name} must be 0, 1, False or True, got {value!r}")
+
+
+def integers(name: str, value: Any, *, minimum: int, count: int | None = None) -> tuple[int, ...]:
+    """A sequence of integers, each at least `minimum`."""
+    try:
+        numbers = tuple(map(operator.index, value))
+    except TypeError:
+        raise TypeError(f"{name} must be a sequence of integers, got {value!r}") from None
+    if count is not None and len(numbers) != count:
+        raise ValueError(f"{name} must have length {count}, got {list(numbers)}")
+    if numbers and min(numbers) < minimum:
+        raise ValueError(f"every entry of {name} must be at least {minimum}, got {list(numbers)}")
+    return numbers
