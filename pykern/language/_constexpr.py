@@ -1,0 +1,58 @@
+"""Compile-time values."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+
+class constexpr:
+    """As an annotation, marks a compile-time parameter or local. As a call, wraps a global."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = unwrap(value)
+
+    def __class_getitem__(cls, _: Any) -> type["constexpr"]:
+        return cls
+
+    def __repr__(self) -> str:
+        return f"constexpr[{self.value!r}]"
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __index__(self) -> int:
+        return operator.index(self.value)
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __neg__(self) -> "constexpr":
+        return constexpr(-self.value)
+
+
+def unwrap(value: Any) -> Any:
+    """The value without its wrappers. Inside a kernel no value is wrapped."""
+    if isinstance(value, constexpr):
+        return value.value
+    if type(value) in (tuple, list):
+        return type(value)([unwrap(item) for item in value])
+    return value
+
+
+def _forward(function: Callable[[Any, Any], Any], reflected: bool) -> Callable[..., constexpr]:
+    def method(self: constexpr, other: Any) -> constexpr:
+        operands = (self.value, unwrap(other))
+        return constexpr(function(*(operands[::-1] if reflected else operands)))
+
+    return method
+
+
+_ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
+for _name in (*_ARITHMETIC, "and", "or", "xor", "lshift", "rshift"):
+    setattr(constexpr, f"__{_name}__", _forward(getattr(operator, f"__{_name}__"), False))
+    setattr(constexpr, f"__r{_name}__", _forward(getattr(operator, f"__{_name}__"), True))
+for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
+    setattr(constexpr, f"__{_name}__", _forward(getattr(operator, _name), False))

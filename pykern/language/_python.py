@@ -1,0 +1,104 @@
+"""What Python's own constructs mean in a kernel. Both executors use these."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pykern.errors import CompileError
+from pykern.language import _control, _dtypes
+from pykern.language._arithmetic import maximum, minimum
+from pykern.language._constexpr import constexpr, unwrap
+from pykern.language._rules import convert, to_tensor
+from pykern.language._tensor import pointer, tensor
+
+
+def assigned(value: Any) -> Any:
+    """What a name holds after `name = value`: as in Triton, a number becomes a scalar."""
+    return to_tensor(value) if isinstance(value, bool | int | float) else value
+
+
+def constant(value: Any) -> Any:
+    """What a name annotated with constexpr holds."""
+    if isinstance(value, tensor) and (number := value._known()) is not None:
+        return number
+    return value
+
+
+def attribute(owner: Any, name: str) -> Any:
+    """`owner.name`. A constexpr is never wrapped in a kernel, so its `.value` is itself."""
+    if name == "value" and not hasattr(owner, name):
+        return constant(owner)
+    return unwrap(getattr(owner, name))
+
+
+def is_runtime(value: Any) -> bool:
+    """Whether the value is a tile of numbers. A pointer is always true."""
+    return isinstance(value, tensor) and not isinstance(value, pointer)
+
+
+def logical_not(value: Any) -> Any:
+    return ~convert(value, _dtypes.int1) if is_runtime(value) else not value
+
+
+def logical(is_and: bool, operands: Iterable[Any]) -> Any:
+    """`and` or `or`: elementwise on tiles. Only a constexpr cuts the evaluation short."""
+    tiles: list[tensor] = []
+    value = None
+    for value in operands:
+        if is_runtime(value):
+            tiles.append(convert(value, _dtypes.int1))
+        elif bool(value) != is_and:
+            return value
+    if not tiles:
+        return value
+    return functools.reduce(tensor.logical_and if is_and else tensor.logical_or, tiles)
+
+
+def _extremum(plain: Callable[..., Any], on_tiles: Callable[..., tensor]) -> Callable[..., Any]:
+    def extremum(*args: Any, **options: Any) -> Any:
+        if len(args) == 1 and isinstance(args[0], tensor):
+            name = plain.__name__
+            raise CompileError(f"{name}() of one tile is not supported", f"use tl.{name}(tile)")
+        values = list(args[0] if len(args) == 1 else args)
+        if any(isinstance(value, tensor) for value in values):
+            return functools.reduce(functools.partial(on_tiles, **options), values)
+        return plain(values)
+
+    return extremum
+
+
+def _conversion(plain: type, element: _dtypes.dtype) -> Callable[..., Any]:
+    def conversion(value: Any = 0) -> Any:
+        if not isinstance(value, tensor):
+            return plain(value)
+        return value if to_tensor(value).dtype.kind == element.kind else convert(value, element)
+
+    return conversion
+
+
+def _isinstance(value: Any, kinds: Any) -> bool:
+    listed = kinds if isinstance(kinds, tuple) else (kinds,)
+    return any(
+        not isinstance(value, tensor) if kind is constexpr else isinstance(value, kind)
+        for kind in listed
+    )
+
+
+def _length(value: Any) -> int:
+    return value.shape[0] if isinstance(value, tensor) else len(value)
+
+
+# What a call of the key runs instead.
+BUILTINS: dict[Callable[..., Any], Callable[..., Any]] = {
+    range: _control.range,
+    min: _extremum(min, minimum),
+    max: _extremum(max, maximum),
+    int: _conversion(int, _dtypes.int32),
+    float: _conversion(float, _dtypes.float32),
+    bool: _conversion(bool, _dtypes.int1),
+    isinstance: _isinstance,
+    len: _length,
+    constexpr: constant,
+}
