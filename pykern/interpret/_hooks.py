@@ -1,0 +1,78 @@
+"""What a rewritten function calls where the kernel language differs from Python."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pykern.interpret._lanes import agreed
+from pykern.interpret._tile import Tile, is_constant, unwrapped
+from pykern.language import _control, _python
+from pykern.language._arithmetic import where
+from pykern.language._constexpr import unwrap
+from pykern.language._dtypes import int1
+from pykern.language._python import assigned, attribute, constant, is_runtime, logical_not
+from pykern.language._rules import convert
+
+__all__ = ["assigned", "attribute", "constant", "logical_not", "unwrap"]
+
+Deferred = Callable[[], Any]
+
+_BUILTINS = {id(builtin): meaning for builtin, meaning in _python.BUILTINS.items()}
+
+
+def callee(function: Any) -> Any:
+    return _BUILTINS.get(id(function), function)
+
+
+def truth(condition: Any) -> bool:
+    if is_runtime(condition) and condition.numel == 1:
+        return bool(agreed(convert(condition, int1)))
+    return bool(condition)
+
+
+def iterate(values: Any) -> Iterable[Any]:
+    if not isinstance(values, _control.range):
+        return values  # type: ignore[no-any-return]
+    bounds = (values.start, values.end, values.step)
+    start, end, step = map(agreed, bounds)
+    element, known = values.start.dtype, all(map(is_constant, bounds))
+    return (
+        Tile(np.asarray(value, element.numpy), element, (), known)
+        for value in (range(start, end, step) if step else ())
+    )
+
+
+def logical(is_and: bool, *operands: Deferred) -> Any:
+    return _python.logical(is_and, (operand() for operand in operands))
+
+
+def chain(left: Any, links: Sequence[tuple[Callable[[Any, Any], Any], Deferred]]) -> Any:
+    """`a < b < c`, with `b` evaluated once."""
+
+    def comparisons(left: Any) -> Iterator[Any]:
+        for compare, deferred in links:
+            right = deferred()
+            yield compare(left, right)
+            left = right
+
+    return _python.logical(True, comparisons(left))
+
+
+def choose(condition: Any, first: Deferred, second: Deferred) -> Any:
+    if is_runtime(condition) and condition.shape:
+        return where(condition, first(), second())
+    value = first() if truth(condition) else second()
+    if not is_runtime(condition):
+        return value
+    value = assigned(value)
+    if isinstance(value, Tile) and not is_constant(condition):
+        return Tile(value.handle, value.dtype, value.shape, unwrapped=unwrapped(value))
+    return value
+
+
+def check(condition: Any, message: Deferred) -> None:
+    if is_runtime(condition):
+        _control.device_assert(condition, message())
+    elif not condition:
+        _control.static_assert(condition, message())

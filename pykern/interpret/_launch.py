@@ -1,0 +1,89 @@
+"""Runs a grid of programs one after another, and tells errors where they happened."""
+
+import bdb
+import inspect
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from pykern.errors import CompileError, KernelFault, Position
+from pykern.interpret._executor import Executor
+from pykern.interpret._memory import Pointer
+from pykern.interpret._rewrite import HOOKS, runnable
+from pykern.interpret._tile import Tile
+from pykern.language._backend import executing_on
+from pykern.language._constexpr import unwrap
+from pykern.language._dtypes import from_numpy, int64
+from pykern.language._function import KernelFunction
+from pykern.language._tensor import pointer
+
+_END_OF_LINE = 1 << 16
+
+
+def _argument(executor: Executor, name: str, value: Any) -> Any:
+    if isinstance(value, Pointer):
+        start = Tile(np.zeros((), np.int64), int64, ())
+        return pointer(value.dtype, (executor.memory.add(name, value),), start)
+    if isinstance(value, np.generic):
+        return Tile(np.asarray(value), from_numpy(value.dtype), ())
+    if isinstance(value, tuple):
+        items = [_argument(executor, f"{name}[{at}]", item) for at, item in enumerate(value)]
+        return getattr(value, "_make", tuple)(items)
+    return unwrap(value)
+
+
+def _position(error: BaseException) -> Position | None:
+    """The innermost place in a kernel that the error passed through, with its callers."""
+    position = None
+    trace = error.__traceback__
+    while trace:
+        code = trace.tb_frame.f_code
+        if HOOKS in code.co_freevars:
+            name = code.co_name
+            if position and name.startswith("<"):  # A comprehension or a deferred operand.
+                name, position = position.function, position.caller
+            line, last, column, end = next(
+                itertools.islice(code.co_positions(), trace.tb_lasti // 2, None)
+            )
+            end = end if end and last == line else _END_OF_LINE
+            position = Position(code.co_filename, name, trace.tb_lineno, column or 0, end, position)
+        trace = trace.tb_next
+    return position
+
+
+def launch(
+    function: KernelFunction, grid: tuple[int, int, int], arguments: dict[str, object]
+) -> None:
+    """Run the kernel. Tensors are `Pointer`s, and run-time numbers are NumPy scalars."""
+    executor = Executor(grid)
+    values = {
+        name: unwrap(value)
+        if name in function.constexpr_names
+        else _argument(executor, name, value)
+        for name, value in arguments.items()
+    }
+    bound = inspect.BoundArguments(function.signature, values)  # type: ignore[arg-type]
+    run, args, kwargs = runnable(function), bound.args, bound.kwargs
+    try:
+        with executing_on(executor):
+            for executor.program in range(math.prod(grid)):
+                run(*args, **kwargs)
+    except KernelFault as fault:
+        position = _position(fault)
+        places = [place.excerpt() for place in position.chain()] if position else []
+        fault.args = ("\n".join([f"in program {executor.ids}, {fault}", *places]),)
+        raise
+    except CompileError as error:
+        error.position = error.position or _position(error)
+        raise
+    except (bdb.BdbQuit, MemoryError):
+        raise
+    except RecursionError:
+        raise CompileError(
+            f"{function.__name__} calls helpers that never stop calling themselves",
+            "end the recursion with a condition on a constexpr",
+        ) from None
+    except Exception as error:
+        raise CompileError(f"{type(error).__name__}: {error}", None, _position(error)) from error
