@@ -1,0 +1,109 @@
+"""MaxPool with the signatures and results of torch.nn.functional."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from .._arrays import Array, Spec, describe
+from .._checks import flag, integers
+from .._plan import Plan, cached, execute
+from .contract import DTYPES, Window
+from .op import plan_pooling
+
+Sizes: TypeAlias = int | Sequence[int]
+
+
+def max_pool1d(
+    input: Array,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """Pool an input of shape (N, C, L) or (C, L). Indices count within each channel."""
+    return _max_pool(1, input, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
+
+
+def max_pool2d(
+    input: Array,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """Pool an input of shape (N, C, H, W) or (C, H, W). Indices count within each plane."""
+    return _max_pool(2, input, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
+
+
+def max_pool3d(
+    input: Array,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """Pool an input of shape (N, C, D, H, W) or (C, D, H, W). Indices count within each volume."""
+    return _max_pool(3, input, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
+
+
+def _max_pool(
+    rank: int,
+    input: Array,
+    kernel_size: Sizes,
+    stride: Sizes | None,
+    padding: Sizes,
+    dilation: Sizes,
+    ceil_mode: bool,
+    return_indices: bool,
+) -> Any:
+    kernel = _per_axis("kernel_size", kernel_size, 1, rank)
+    if stride is None or (isinstance(stride, Sequence) and not stride):
+        stride = kernel
+    window = Window(
+        kernel,
+        _per_axis("stride", stride, 1, rank),
+        _per_axis("padding", padding, 0, rank) * 2,
+        _per_axis("dilation", dilation, 1, rank),
+        "NOTSET",
+        flag("ceil_mode", ceil_mode),
+    )
+    plan = _plan(describe("input", input, DTYPES), window, flag("return_indices", return_indices))
+    return execute(plan, (input,), None, like=input)
+
+
+def _per_axis(name: str, given: Any, least: int, rank: int) -> tuple[int, ...]:
+    """An entry for each axis, from one number for all or a sequence."""
+    try:
+        entries = [operator.index(given)]
+    except TypeError:
+        entries = given
+    sizes = integers(name, entries, minimum=least)
+    if len(sizes) not in (1, rank):
+        raise ValueError(f"{name} must be one integer or a sequence of {rank}, got {list(sizes)}")
+    return sizes * (rank // len(sizes))
+
+
+@cached
+def _plan(x: Spec, window: Window, return_indices: bool) -> Plan:
+    rank = len(window.kernel_shape)
+    if len(x.shape) not in (rank + 1, rank + 2):
+        raise ValueError(f"input must have rank {rank + 1} or {rank + 2}, got shape {x.shape}")
+    padding = window.pads[:rank]
+    if any(pad > size // 2 for pad, size in zip(padding, window.kernel_shape, strict=True)):
+        raise ValueError(
+            f"padding must be at most half of kernel_size {list(window.kernel_shape)}, "
+            f"got {list(padding)}"
+        )
+    axes = window.axes((1, 1, *x.shape[-rank:]))
+    if any(axis.out == 0 for axis in axes):
+        raise ValueError(
+            f"input, of shape {x.shape}, is too small for one window of "
+            f"kernel_size {list(window.kernel_shape)}"
+        )
+    return plan_pooling(x, axes, "in plane" if return_indices else None)
