@@ -1,6 +1,18 @@
 """The kernel language: Triton's `tl`."""
 
-from pykern.language import _arithmetic, _shapes  # noqa: F401
+import builtins as _builtins
+from typing import TYPE_CHECKING
+
+from pykern.language import (  # noqa: F401
+    _arithmetic,
+    _rules,
+    _shapes,
+    _unsupported,
+    extra,
+    math,
+    random,
+    target_info,
+)
 from pykern.language._arithmetic import (
     PropagateNan,
     add,
@@ -14,6 +26,7 @@ from pykern.language._arithmetic import (
     sub,
     where,
 )
+from pykern.language._block_pointers import advance, make_block_ptr
 from pykern.language._constexpr import constexpr
 from pykern.language._control import (
     assume,
@@ -47,6 +60,20 @@ from pykern.language._dtypes import (
     uint32,
     uint64,
 )
+from pykern.language._elementary import (
+    abs,
+    ceil,
+    div_rn,
+    fdiv,
+    floor,
+    fma,
+    rsqrt,
+    sqrt,
+    sqrt_rn,
+    umulhi,
+)
+from pykern.language._exponentials import exp, exp2, log, log2, sigmoid
+from pykern.language._helpers import condition, const, constexpr_function, softmax, swizzle2d
 from pykern.language._memory import (
     atomic_add,
     atomic_and,
@@ -74,6 +101,7 @@ from pykern.language._reductions import (
     sum,
     xor_sum,
 )
+from pykern.language._rules import to_tensor
 from pykern.language._shapes import (
     broadcast_to,
     cat,
@@ -88,13 +116,36 @@ from pykern.language._shapes import (
     split,
     trans,
 )
+from pykern.language._sorting import histogram, sort, topk
+from pykern.language._special import erf
 from pykern.language._tensor import tensor
+from pykern.language._trigonometry import cos, sin
+from pykern.language.random import (
+    pair_uniform_to_normal,
+    philox,
+    philox_impl,
+    rand,
+    rand4x,
+    randint,
+    randint4x,
+    randn,
+    randn4x,
+    uint_to_uniform_float,
+)
 
 view = reshape
+bitonic_merge = sort
+libdevice = extra.libdevice
+pi32_t = pointer_type(int32)
+slice, tuple = _builtins.slice, _builtins.tuple
+TRITON_MAX_TENSOR_NUMEL = _rules.MAX_TILE_ELEMENTS
 
 __all__ = [
+    "TRITON_MAX_TENSOR_NUMEL",
     "PropagateNan",
+    "abs",
     "add",
+    "advance",
     "arange",
     "argmax",
     "argmin",
@@ -109,28 +160,43 @@ __all__ = [
     "atomic_xchg",
     "atomic_xor",
     "bfloat16",
+    "bitonic_merge",
     "block_type",
     "broadcast",
     "broadcast_to",
     "cast",
     "cat",
     "cdiv",
+    "ceil",
     "clamp",
+    "condition",
+    "const",
     "constexpr",
+    "constexpr_function",
+    "cos",
     "cumprod",
     "cumsum",
     "debug_barrier",
     "device_assert",
     "device_print",
+    "div_rn",
     "dot",
     "dtype",
+    "erf",
+    "exp",
+    "exp2",
     "expand_dims",
+    "extra",
+    "fdiv",
     "flip",
     "float16",
     "float32",
     "float64",
+    "floor",
+    "fma",
     "full",
     "gather",
+    "histogram",
     "int1",
     "int8",
     "int16",
@@ -139,7 +205,11 @@ __all__ = [
     "interleave",
     "join",
     "load",
+    "log",
+    "log2",
+    "make_block_ptr",
     "map_elementwise",
+    "math",
     "max",
     "max_constancy",
     "max_contiguous",
@@ -149,30 +219,64 @@ __all__ = [
     "mul",
     "multiple_of",
     "num_programs",
+    "pair_uniform_to_normal",
     "permute",
+    "philox",
+    "philox_impl",
+    "pi32_t",
     "pointer_type",
     "program_id",
+    "rand",
+    "rand4x",
+    "randint",
+    "randint4x",
+    "randn",
+    "randn4x",
+    "random",
     "range",
     "ravel",
     "reduce",
     "reduce_or",
     "reshape",
+    "rsqrt",
+    "sigmoid",
+    "sin",
+    "softmax",
+    "sort",
     "split",
+    "sqrt",
+    "sqrt_rn",
     "static_assert",
     "static_print",
     "static_range",
     "store",
     "sub",
     "sum",
+    "swizzle2d",
+    "target_info",
     "tensor",
+    "to_tensor",
+    "topk",
     "trans",
     "uint8",
     "uint16",
     "uint32",
     "uint64",
+    "uint_to_uniform_float",
+    "umulhi",
     "view",
     "where",
     "xor_sum",
     "zeros",
     "zeros_like",
 ]
+
+if not TYPE_CHECKING:  # A type checker should go on reporting misspelt names.
+
+    def __getattr__(name):
+        return _unsupported.stand_in(__name__, name)
+
+
+# These two repeat the names above.
+from pykern.language import core as core  # noqa: E402
+from pykern.language import standard as standard  # noqa: E402

@@ -1,0 +1,134 @@
+"""What the mathematical functions share: a float's bits, polynomials and the working type.
+
+Shader compilers assume that there is no NaN, and rearrange sums. So special values are told by
+their bits, and a step that must be exact is taken in integers or by `fma` on short factors.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pykern.errors import CompileError
+from pykern.language._arithmetic import cast
+from pykern.language._dtypes import SIGNED, dtype, float32, float64, int32
+from pykern.language._rules import (
+    Operand,
+    apply,
+    convert,
+    natural_dtype,
+    promote,
+    to_tensor,
+    widened,
+)
+from pykern.language._tensor import tensor
+
+MANTISSA_BITS = 23
+MANTISSA_MASK = (1 << MANTISSA_BITS) - 1
+EXPONENT_BIAS = 127
+INFINITY_BITS = 0x7F800000
+INF, NAN = math.inf, math.nan
+
+FloatFunction = Callable[..., tensor]
+
+
+def float_dtype(*operands: Any) -> dtype:
+    """The type of a function of these. Python numbers adopt it, and integers give float32."""
+    for operand in operands:
+        if not isinstance(operand, tensor):
+            natural_dtype(operand)
+    types = [to_tensor(each).dtype for each in operands if isinstance(each, tensor)]
+    floats = [each for each in types if each.is_floating()]
+    return functools.reduce(promote, floats) if floats else float32
+
+
+def of_floats(function: FloatFunction) -> FloatFunction:
+    """The function gets float32 or float64 tiles. Half types are widened, and rounded once."""
+
+    @functools.wraps(function)
+    def widening(*args: Any, **kwargs: Any) -> tensor:
+        element = float_dtype(*args, *kwargs.values())
+        wide = widened(element)
+        result = function(
+            *[convert(operand, wide) for operand in args],
+            **{name: convert(operand, wide) for name, operand in kwargs.items()},
+        )
+        return convert(result, element) if result.dtype is wide else result
+
+    return widening
+
+
+def of_float32(function: FloatFunction) -> FloatFunction:
+    """As `of_floats`, but float64 is refused."""
+    widening = of_floats(function)
+
+    @functools.wraps(function)
+    def checking(*args: Any, **kwargs: Any) -> tensor:
+        if float_dtype(*args, *kwargs.values()) is float64:
+            raise CompileError(
+                f"{function.__name__} of float64 is unsupported",
+                "cast the argument with .to(tl.float32)",
+            )
+        return widening(*args, **kwargs)
+
+    return checking
+
+
+def bits(x: tensor) -> tensor:
+    """The float's bits, as a signed integer."""
+    return cast(x, SIGNED[x.dtype.primitive_bitwidth], bitcast=True)
+
+
+def magnitude_bits(x: tensor) -> tensor:
+    """The bits of `abs(x)`. They order as the floats do, with NaN above infinity."""
+    whole = bits(x)
+    return whole & whole.dtype.get_int_max_value()
+
+
+def from_bits(pattern: tensor) -> tensor:
+    return cast(pattern, float32, bitcast=True)
+
+
+def is_special(x: tensor) -> tensor:
+    """Whether a float32 is zero, subnormal, infinite or NaN."""
+    exponent = magnitude_bits(x) >> MANTISSA_BITS
+    return (exponent == 0) | (exponent == 0xFF)
+
+
+def exponent_of(x: tensor) -> tensor:
+    """floor(log2(abs(x))) of a normal float32."""
+    return (magnitude_bits(x) >> MANTISSA_BITS) - EXPONENT_BIAS
+
+
+def leading_half(x: tensor) -> tensor:
+    """The first 12 significant bits of a float32. A product of two such numbers is exact."""
+    return from_bits(bits(x) & -(1 << 12))
+
+
+def scaled(x: tensor, power: tensor) -> tensor:
+    """`x * 2**power`, for a whole `power` between -252 and 254."""
+    whole = convert(power, int32)
+    half = whole >> 1
+    for part in (half, whole - half):
+        x = x * from_bits((part + EXPONENT_BIAS) << MANTISSA_BITS)
+    return x
+
+
+def multiply_add(a: Operand, b: Operand, c: Operand) -> tensor:
+    return apply("fma", *[convert(operand, float32) for operand in (a, b, c)])
+
+
+def polynomial(x: tensor, coefficients: Sequence[float]) -> tensor:
+    """The coefficients start with the constant term."""
+    total = convert(coefficients[-1], float32)
+    for coefficient in reversed(coefficients[:-1]):
+        total = multiply_add(total, x, coefficient)
+    return total
+
+
+def odd_series(x: tensor, coefficients: Sequence[float]) -> tensor:
+    """`x + c0 * x**3 + c1 * x**5 + ...`, with the sign of a zero kept."""
+    square = x * x
+    return x * polynomial(square, (1.0, *coefficients))

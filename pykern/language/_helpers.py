@@ -1,0 +1,61 @@
+"""Small conveniences of Triton's language."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from pykern.language._arithmetic import minimum
+from pykern.language._constexpr import unwrap
+from pykern.language._elementary import fdiv
+from pykern.language._exponentials import exp
+from pykern.language._floats import of_float32
+from pykern.language._python import constant
+from pykern.language._reductions import max, sum
+from pykern.language._rules import Operand, to_tensor
+from pykern.language._tensor import tensor
+
+
+class const:
+    """As an annotation, marks a pointer that is only read. The compiler sees that anyway."""
+
+
+def constexpr_function(fn: Callable[..., Any]) -> Callable[..., Any]:
+    """Let kernels call a plain Python function of compile-time values."""
+
+    @functools.wraps(fn)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        named = {name: constant(unwrap(value)) for name, value in kwargs.items()}
+        return unwrap(fn(*[constant(unwrap(value)) for value in args], **named))
+
+    return call
+
+
+def condition(arg1: Operand, disable_licm: bool = False) -> Operand:
+    """A `while` loop's condition. The hint is ignored."""
+    return arg1
+
+
+def softmax(
+    x: tensor, dim: int | None = None, keep_dims: bool = False, ieee_rounding: bool = False
+) -> tensor:
+    """`exp(x)`, scaled to sum to 1 along an axis, by default the first."""
+    axis = 0 if dim is None else dim
+
+    @of_float32
+    def softmax(x: tensor) -> tensor:
+        weights = exp(x - max(x, axis, keep_dims=True))
+        return fdiv(weights, sum(weights, axis, keep_dims=True), ieee_rounding)
+
+    return softmax(x)
+
+
+def swizzle2d(
+    i: Operand, j: Operand, size_i: Operand, size_j: Operand, size_g: Operand
+) -> tuple[tensor, tensor]:
+    """Renumber a row-major grid so that it runs down the columns of each `size_g` rows in turn."""
+    place, group_size = to_tensor(i) * size_j + j, size_g * size_j
+    first_row = place // group_size * size_g
+    rows, within = minimum(size_i - first_row, size_g), place % group_size
+    return first_row + within % rows, within // rows

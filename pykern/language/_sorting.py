@@ -1,0 +1,107 @@
+"""Sorting, and what is built on it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pykern.errors import CompileError
+from pykern.language._arithmetic import cast, maximum, minimum, where
+from pykern.language._constexpr import constexpr
+from pykern.language._creation import arange, zeros
+from pykern.language._dtypes import int1, int32
+from pykern.language._floats import bits
+from pykern.language._function import KernelFunction
+from pykern.language._reductions import sum
+from pykern.language._rules import (
+    Operand,
+    checked_axis,
+    constant_int,
+    convert,
+    expand,
+    to_tensor,
+    widened,
+)
+from pykern.language._shapes import gather, ravel, reshape
+from pykern.language._tensor import tensor
+
+# Up to this many pairs of a value and a bin, comparing them all is quicker than sorting.
+_MOST_COMPARED_PAIRS = 1 << 15
+# So many values fit the workgroup memory of every device.
+_SORTED_AT_ONCE = 2048
+
+
+def _exchanged(keys: tensor, axis: int, flipped_bits: tensor) -> tensor:
+    """Order each element with the one whose index differs in `flipped_bits`."""
+    size = keys.shape[axis]
+    index = reshape(arange(0, size), [size if at == axis else 1 for at in range(len(keys.shape))])
+    # Every exchange is ascending, so a missing partner would be the larger and change nothing.
+    partner = where((index ^ flipped_bits) < size, index ^ flipped_bits, index)
+    other = gather(keys, expand(partner, keys.shape), axis)
+    return where(index < partner, minimum(keys, other), maximum(keys, other))
+
+
+@KernelFunction
+def _bitonic_sort(keys: Any, axis: constexpr) -> Any:
+    half_run = 1
+    distance = 1
+    while half_run < keys.shape[axis]:
+        # A merge starts by comparing its two sorted halves in mirror image.
+        keys = _exchanged(keys, axis, where(distance == half_run, 2 * distance - 1, distance))
+        half_run = where(distance == 1, 2 * half_run, half_run)
+        distance = where(distance == 1, half_run, distance >> 1)
+    return keys
+
+
+def _ordinal(pattern: tensor) -> tensor:
+    """A float's bits as an integer of the same order, and back."""
+    return where(pattern < 0, pattern ^ pattern.dtype.get_int_max_value(), pattern)
+
+
+def sort(x: tensor, dim: int | None = None, descending: bool = False) -> tensor:
+    """`x` sorted along an axis, by default the last. NaN counts as the largest value."""
+    tile = to_tensor(x)
+    axis = checked_axis(-1 if dim is None else dim, len(tile.shape))
+    keys = wide = convert(tile, widened(tile.dtype))
+    if tile.dtype.is_floating():
+        keys = where(wide != wide, bits(wide).dtype.get_int_max_value(), _ordinal(bits(wide)))
+    keys = ~_bitonic_sort(~keys, axis) if descending else _bitonic_sort(keys, axis)
+    if tile.dtype.is_floating():
+        keys = cast(_ordinal(keys), wide.dtype, bitcast=True)
+    return convert(keys, tile.dtype)
+
+
+def topk(x: tensor, k: int, dim: int | None = None, descending: bool = True) -> tensor:
+    """The `k` largest elements along an axis, by default the last, from the largest down."""
+    ordered, count = sort(x, dim, descending), constant_int(k, "k")
+    axis = checked_axis(-1 if dim is None else dim, len(ordered.shape))
+    if not 1 <= count <= ordered.shape[axis]:
+        raise CompileError(f"topk cannot take {count} of {ordered.shape[axis]} elements")
+    return ordered[(*[slice(None)] * axis, slice(count))]
+
+
+def _count_below(ordered: tensor, limits: tensor) -> tensor:
+    count = zeros(limits.shape, int32)
+    for level in reversed(range(ordered.numel.bit_length())):
+        more = count + (1 << level)
+        fits = (more <= ordered.numel) & (gather(ordered, more - 1, 0) < limits)
+        count = where(fits, more, count)
+    return count
+
+
+def histogram(input: tensor, num_bins: int, mask: Operand | None = None) -> tensor:
+    """How often each of 0, ..., `num_bins - 1` occurs where `mask` is true. Others are ignored."""
+    tile, size = to_tensor(input), constant_int(num_bins, "num_bins")
+    if tile.dtype.is_floating():
+        raise CompileError(
+            f"histogram counts integers, but this is {tile!r}", "cast it with .to(tl.int32)"
+        )
+    bins = arange(0, size)
+    counted = (tile >= 0) & (tile < size) & convert(True if mask is None else mask, int1)
+    values = ravel(where(counted, convert(tile, int32), size))
+    if values.numel * size <= _MOST_COMPARED_PAIRS:
+        return sum(convert(values[None, :] == bins[:, None], int32), 1)
+    counts = zeros([size], int32)
+    for start in range(0, values.numel, _SORTED_AT_ONCE):
+        ordered = sort(values[start : start + _SORTED_AT_ONCE])
+        counts += _count_below(ordered, bins + 1) - _count_below(ordered, bins)
+    return counts

@@ -1,0 +1,57 @@
+"""Triton's names that pykern lacks. A file may mention one; a kernel that uses it is refused."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from pykern.errors import CompileError
+from pykern.language._backend import _active
+
+_DESCRIPTORS = r"\w*descriptor\w*"
+_ALTERNATIVES = {
+    _DESCRIPTORS: "use tl.make_block_ptr, with tl.load and tl.store",
+    r"float8\w+|convert_custom_float8\w+": "use tl.float16, tl.bfloat16 or tl.int8",
+    r"dot_scaled": "scale the operands, then use tl.dot",
+    r"inline_asm_elementwise|extern\w*|builtin": "write it in a @pykern.jit function",
+    r"void|constexpr_type|function_type|tuple_type": "leave it out, or annotate with tl.constexpr",
+    r"async_tasks?|gdc_\w+": "leave it out: the result is the same without it",
+    r"globaltimer": "time the launch with pykern.testing.do_bench",
+    r"smid": "use tl.program_id",
+    r"num_threads|num_warps": "pass it as a tl.constexpr argument",
+    r"\w+_r[nzdu]|rcp64h": "use the plain operator or .to(dtype), after tl.floor or tl.ceil",
+    r"byte_perm|mul24|sad|r?hadd|hiloint2double|double2(lo|hi)int": "use integer operators",
+    r"r?norm[34]d": "use hypot",
+    r"[jy][01n]|cyl_bessel_i[01]": "evaluate a series in a @pykern.jit function",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Unsupported:
+    """Stands in for a function or a type."""
+
+    name: str
+    alternative: str
+
+    def __repr__(self) -> str:
+        return f"{self.name}, which is unsupported ({self.alternative})"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise CompileError(f"{self.name} is unsupported", self.alternative)
+
+    @property
+    def scalar(self) -> NoReturn:
+        self()
+
+
+def stand_in(module: str, name: str) -> Unsupported:
+    """What a module's `__getattr__` gives."""
+    for pattern, alternative in _ALTERNATIVES.items():
+        if re.fullmatch(pattern, name):
+            missing = Unsupported(name, alternative)
+            # Host code asks `hasattr` for these, and has a way without them.
+            if pattern == _DESCRIPTORS and _active.get() is None:
+                raise AttributeError(f"{module} lacks {missing!r}")
+            return missing
+    raise AttributeError(f"module {module!r} has no attribute {name!r}")
