@@ -1,0 +1,54 @@
+"""Triton-style GPU kernels in Python, lowered to WGSL and run on any GPU."""
+
+import importlib
+from pathlib import Path
+from typing import Any
+
+from pykern import testing
+from pykern._integers import cdiv, next_power_of_2
+from pykern._jit import Kernel, jit
+from pykern._tuned import tuned
+from pykern.errors import CompileError, DeviceError, KernelFault, PykernError
+from pykern.runtime.creation import asarray, empty, empty_like, zeros, zeros_like
+from pykern.runtime.executor import Limits, limits, synchronize
+from pykern.runtime.foreign import as_dtype
+from pykern.runtime.graph import Graph, capture
+from pykern.runtime.tensor import Tensor
+
+__version__ = "0.1.0"
+
+# An installed pykern holds ops/ and cases/. In a checkout they lie beside it.
+_root = Path(__file__).resolve().parent.parent
+if not Path(__file__).with_name("ops").is_dir() and (_root / "ops").is_dir():
+    __path__.append(str(_root))
+
+__all__ = [
+    "CompileError",
+    "DeviceError",
+    "Graph",
+    "Kernel",
+    "KernelFault",
+    "Limits",
+    "PykernError",
+    "Tensor",
+    "as_dtype",
+    "asarray",
+    "capture",
+    "cdiv",
+    "empty",
+    "empty_like",
+    "jit",
+    "limits",
+    "next_power_of_2",
+    "synchronize",
+    "testing",
+    "tuned",
+    "zeros",
+    "zeros_like",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ops":
+        return importlib.import_module("pykern.ops")
+    raise AttributeError(f"module 'pykern' has no attribute {name!r}")

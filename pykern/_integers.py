@@ -1,0 +1,15 @@
+"""The integer arithmetic of grids and tile sizes."""
+
+import operator
+from typing import Any, SupportsIndex
+
+
+def cdiv(x: Any, y: Any) -> Any:
+    """`x / y` rounded up, for `x >= 0` and `y > 0`. It also works on a kernel's tiles."""
+    return (x + y - 1) // y
+
+
+def next_power_of_2(n: SupportsIndex) -> int:
+    """The smallest power of two that is at least `n`; 0 for 0, as in Triton."""
+    n = operator.index(n)
+    return 1 << (n - 1).bit_length() if n > 0 else 0

@@ -1,0 +1,1 @@
+"""Devices, tensors and launches. Nothing outside this package imports wgpu."""

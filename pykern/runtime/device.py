@@ -1,0 +1,156 @@
+"""The executor that runs kernels through wgpu."""
+
+import struct
+from collections.abc import Hashable, Sequence
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from pykern.errors import DeviceError
+from pykern.lower.interface import Shader
+from pykern.runtime.adapters import chosen_adapter
+from pykern.runtime.commands import Clear, ExtraGroup, Pipeline
+from pykern.runtime.executor import BINDING_ALIGNMENT, VECTOR_BYTES, Bytes, Executor, Storage
+from pykern.runtime.native import Buffer, Gpu, GpuError, Handle, Usage, ffi
+from pykern.runtime.pool import Pool
+from pykern.runtime.queue import Queue, whole_words
+
+_MAX_BIND_GROUPS = 4096
+_WORTH_A_SUBMISSION = 16
+_PAGE_BYTES = 256 << 10
+_MAX_PARAMETER_BYTES = 8 << 10
+
+
+class Device(Executor):
+    def __init__(self, portable: bool, binding_bytes: int) -> None:
+        self.gpu = gpu = Gpu(chosen_adapter(), portable)
+        buffer_bytes = gpu.limits["max-buffer-size"]
+        binding_bytes = min(binding_bytes, gpu.limits["max-storage-buffer-binding-size"])
+        super().__init__(gpu.target, min(binding_bytes, buffer_bytes), buffer_bytes)
+        self.identity = f"{gpu.adapter}{', portable' if portable else ''}"
+        self.queue = Queue(gpu)
+        self.groups: dict[Hashable, Handle] = {}
+        self._pool = Pool(gpu, self.binding_bytes, self.limits.max_buffer_bytes, self._let_go)
+        self._pipelines: dict[str, Pipeline] = {}
+        self._uniforms = _Uniforms(gpu, self.queue)
+        self._watchdog = gpu.buffer(VECTOR_BYTES, Usage.STORAGE | Usage.COPY_SRC | Usage.COPY_DST)
+        self.uniform_group = self._uniforms.group
+
+    @property
+    def allocated_bytes(self) -> int:
+        """The device memory that is held for tensors, idle buffers included."""
+        return self._pool.allocated_bytes
+
+    def allocate(self, nbytes: int) -> Storage:
+        self.check_size(nbytes)
+        return Storage(self, self._pool.take(nbytes), nbytes, self._pool.give_back)
+
+    def upload(self, data: Bytes) -> Storage:
+        storage = self.allocate(data.size)
+        self.queue.write(storage.buffer, 0, data)
+        return storage
+
+    def download(self, storage: Storage, start: int, stop: int) -> Bytes:
+        with self.queue.lock:
+            data = self.queue.read(storage.buffer, start, stop)
+            self._check_watchdog()
+        return data
+
+    def clear_command(self, storage: Storage) -> Clear:
+        return Clear(storage.buffer, whole_words(storage.nbytes))
+
+    def enqueue(self, commands: list[Any]) -> None:
+        self.queue.pending.extend(commands)
+        if len(commands) >= _WORTH_A_SUBMISSION or perf_counter() > self.queue.due:
+            self.queue.flush()
+
+    def synchronize(self) -> None:
+        self._pool.trim()
+        with self.queue.lock:
+            self.queue.finish()
+            self._check_watchdog()
+
+    def window(self, storage: Storage, start: int, stop: int) -> Storage:
+        """A part of `storage` that can be bound by itself."""
+        buffer = Buffer(storage.buffer.handle, stop - start, start)
+        return Storage(self, buffer, stop - start, owner=storage)
+
+    def pipeline(self, name: str, shader: Shader) -> Pipeline:
+        if shader.wgsl not in self._pipelines:
+            kinds = ["Storage" if each.writable else "ReadOnlyStorage" for each in shader.bindings]
+            size = struct.calcsize("<" + "".join(field.format for field in shader.fields))
+            immediate_bytes = size if shader.immediate else 0
+            try:
+                layouts = [self.gpu.group_layout(kinds + ["Storage"] * shader.watchdog)]
+                if size and not shader.immediate:
+                    layouts.append(self._uniforms.layout)
+                handle = self.gpu.pipeline(shader.wgsl, layouts, immediate_bytes)
+            except GpuError as error:
+                raise DeviceError(f"the device cannot compile {name}: {error}") from None
+            self._pipelines[shader.wgsl] = Pipeline(
+                name, handle, tuple(layouts), shader.wgsl, immediate_bytes, shader.watchdog
+            )
+            self.pipelines_compiled += 1
+        return self._pipelines[shader.wgsl]
+
+    def new_group(self, key: Hashable, pipeline: Pipeline, buffers: Sequence[Buffer]) -> Handle:
+        """Bind `buffers`, and keep the group in `groups` under `key`."""
+        if len(self.groups) >= _MAX_BIND_GROUPS:
+            self.groups.clear()
+        watchdog = [self._watchdog] * pipeline.watchdog
+        group = self.groups[key] = self.gpu.group(pipeline.layouts[0], [*buffers, *watchdog])
+        return group
+
+    def _let_go(self) -> None:
+        """A released buffer's memory is free only once no bind group or command refers to it."""
+        self.groups.clear()
+        self.queue.finish()
+
+    def _check_watchdog(self) -> None:
+        if not self.queue.watched:
+            return
+        tripped = self.queue.read(self._watchdog, 0, 4).any()
+        suspects = " or ".join(sorted(self.queue.watched))
+        self.queue.watched.clear()
+        if tripped:
+            self.queue.pending.append(Clear(self._watchdog, VECTOR_BYTES))
+            raise DeviceError(
+                f"lavapipe cut the loops of {suspects} short, so the results are wrong: it allows "
+                "65,535 rounds in all to a program. Use larger tiles, more programs, or a GPU."
+            )
+
+
+class _Uniforms:
+    """Parameter blocks for shaders without immediates. A slot is written once, so graphs keep it."""
+
+    def __init__(self, gpu: Gpu, queue: Queue) -> None:
+        self.layout = gpu.group_layout(["Uniform"])
+        self._gpu = gpu
+        self._queue = queue
+        self._slots: dict[bytes, tuple[ExtraGroup]] = {}
+        self._new_page()
+
+    def _new_page(self) -> None:
+        usage = Usage.UNIFORM | Usage.COPY_DST
+        page = self._gpu.buffer(_PAGE_BYTES + _MAX_PARAMETER_BYTES, usage)
+        group = self._gpu.group(self.layout, [Buffer(page.handle, _MAX_PARAMETER_BYTES)])
+        self._page, self._group, self._used = page, group, 0
+        self._slots.clear()
+
+    def group(self, block: bytes) -> tuple[ExtraGroup]:
+        if slot := self._slots.get(block):
+            return slot
+        if len(block) > _MAX_PARAMETER_BYTES:
+            raise DeviceError(
+                f"the kernel's numbers take {len(block):,} bytes; "
+                f"the limit is {_MAX_PARAMETER_BYTES:,}"
+            )
+        with self._queue.lock:
+            if self._used >= _PAGE_BYTES:
+                self._new_page()
+            offset = self._used
+            self._used += -(-len(block) // BINDING_ALIGNMENT) * BINDING_ALIGNMENT
+            self._queue.write(self._page, offset, np.frombuffer(block, np.uint8))
+            slot = self._slots[block] = ((1, self._group, 1, ffi.new("uint32_t *", offset)),)
+            return slot

@@ -1,0 +1,178 @@
+"""What runs kernels and holds tensors: a device, or the interpreter."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pykern.errors import DeviceError
+from pykern.lower.interface import Target
+
+Bytes = NDArray[np.uint8]
+Kind = Literal["device", "portable", "interpreter"]
+
+BINDING_ALIGNMENT = 256  # Where a binding may start, on every adapter.
+VECTOR_BYTES = 16  # The widest access; a binding's size is a multiple of it.
+BINDING_SLACK = BINDING_ALIGNMENT + VECTOR_BYTES
+LARGEST_BINDING = 2**31 - VECTOR_BYTES  # Kernels index with int32, single bytes included.
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limits and features of the device."""
+
+    max_binding_bytes: int  # Any view that spans no more than this can be a kernel's argument.
+    max_buffer_bytes: int  # The largest tensor.
+    max_threads: int
+    max_workgroup_bytes: int
+    max_bindings: int
+    subgroup_size: int  # The smallest that the adapter may use; 0 without subgroups.
+    int64: bool
+    float64: bool
+    float32_atomics: bool
+
+
+class Storage:
+    """The use of a buffer, which is handed to `release` when the last tensor on it is gone."""
+
+    __slots__ = ("buffer", "executor", "nbytes", "owner", "release")
+
+    def __init__(
+        self,
+        executor: Executor,
+        buffer: Any,
+        nbytes: int,
+        release: Callable[[Any], None] | None = None,
+        owner: Storage | None = None,
+    ) -> None:
+        self.release = release
+        self.executor = executor
+        self.buffer = buffer
+        self.nbytes = nbytes
+        self.owner = owner  # The storage that this one borrows its buffer from.
+
+    def __del__(self) -> None:
+        if self.release:
+            self.release(self.buffer)
+
+
+class Executor(ABC):
+    """Memory, and a queue of commands that take effect in order."""
+
+    identity: str  # Tells apart executors whose timings differ.
+
+    def __init__(self, target: Target, binding_bytes: int, buffer_bytes: int) -> None:
+        self.target = target
+        self.binding_bytes = min(binding_bytes, LARGEST_BINDING) // VECTOR_BYTES * VECTOR_BYTES
+        self.pipelines_compiled = 0
+        self.limits = Limits(
+            max_binding_bytes=self.binding_bytes - BINDING_SLACK,
+            max_buffer_bytes=buffer_bytes // VECTOR_BYTES * VECTOR_BYTES,
+            max_threads=target.max_threads,
+            max_workgroup_bytes=target.max_workgroup_bytes,
+            max_bindings=target.max_bindings,
+            subgroup_size=target.subgroup_size,
+            int64=target.int64,
+            float64=target.float64,
+            float32_atomics=target.float32_atomics,
+        )
+
+    def check_size(self, nbytes: int) -> None:
+        if nbytes > self.limits.max_buffer_bytes:
+            raise DeviceError(
+                f"a tensor of {nbytes:,} bytes is larger than the device's largest buffer, "
+                f"{self.limits.max_buffer_bytes:,} bytes"
+            )
+
+    @abstractmethod
+    def allocate(self, nbytes: int) -> Storage:
+        """Memory with arbitrary contents."""
+
+    @abstractmethod
+    def upload(self, data: Bytes) -> Storage:
+        """Memory that holds a copy of `data`."""
+
+    @abstractmethod
+    def download(self, storage: Storage, start: int, stop: int) -> Bytes:
+        """A copy of a range of bytes, as the commands so far leave it."""
+
+    @abstractmethod
+    def clear_command(self, storage: Storage) -> Any:
+        """The command that zeroes `storage`."""
+
+    @abstractmethod
+    def enqueue(self, commands: list[Any]) -> None:
+        """Run `commands` after all earlier ones."""
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Wait for all commands."""
+
+
+_lock = threading.Lock()
+_made: dict[tuple[Kind, int | None], Executor] = {}
+active: Executor | None = None  # None until something needs one.
+
+
+def _flag(name: str) -> bool:
+    return os.environ.get(name, "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+def _get(kind: Kind, max_binding_bytes: int | None = None) -> Executor:
+    if kind == "device" and _flag("PYKERN_PORTABLE"):
+        kind = "portable"
+    binding_bytes = max_binding_bytes + BINDING_SLACK if max_binding_bytes else LARGEST_BINDING
+    with _lock:
+        if (kind, max_binding_bytes) not in _made:
+            # Imported late: loading wgpu takes half a second, and the interpreter does without it.
+            if kind == "interpreter":
+                from pykern.runtime.interpreter import Interpreter
+
+                _made[kind, max_binding_bytes] = Interpreter(binding_bytes)
+            else:
+                from pykern.runtime.device import Device
+
+                _made[kind, max_binding_bytes] = Device(kind == "portable", binding_bytes)
+        return _made[kind, max_binding_bytes]
+
+
+def current() -> Executor:
+    """The executor in use. The first call picks it, by the environment."""
+    global active
+    if active is None:
+        active = _get("interpreter" if _flag("PYKERN_INTERPRET") else "device")
+    return active
+
+
+def interpreting() -> bool:
+    return _flag("PYKERN_INTERPRET") if active is None else active.identity == "interpreter"
+
+
+@contextlib.contextmanager
+def use(kind: Kind, max_binding_bytes: int | None = None) -> Iterator[Executor]:
+    """Switch every thread to another executor, for tests. Tensors stay with their own."""
+    global active
+    outer, active = active, _get(kind, max_binding_bytes)
+    try:
+        yield active
+    finally:
+        active = outer
+
+
+def limits() -> Limits:
+    """The limits and features of the device, for an op that picks a variant or splits its work."""
+    return (active or current()).limits
+
+
+def synchronize() -> None:
+    """Wait until every launch so far has finished."""
+    if active:
+        active.synchronize()

@@ -1,0 +1,96 @@
+"""The executor that keeps tensors in host memory and runs kernels on NumPy."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pykern.lower.interface import ScalarSpec, Target
+from pykern.runtime.executor import Bytes, Executor, Storage
+from pykern.runtime.specialize import map_arguments
+from pykern.runtime.tensor import Tensor
+
+if TYPE_CHECKING:
+    from pykern._jit import Kernel
+
+_TARGET = Target(
+    max_threads=1024,
+    max_workgroup_bytes=48 << 10,
+    max_bindings=32,
+    int64=True,
+    float64=True,
+    float32_atomics=True,
+)
+_LARGEST_BUFFER = 16 << 30
+
+
+class HostBuffer:
+    """Bytes, and which of them have been written; None if all have."""
+
+    def __init__(self, data: Bytes, written: NDArray[np.bool_] | None) -> None:
+        self.data = data
+        self.written = written
+        self.size = data.size
+
+    def clear(self) -> None:
+        self.data[:] = 0
+        self.written = None
+
+
+class Interpreter(Executor):
+    """Its commands are functions, which run at once."""
+
+    identity = "interpreter"
+
+    def __init__(self, binding_bytes: int) -> None:
+        super().__init__(_TARGET, binding_bytes, _LARGEST_BUFFER)
+
+    def allocate(self, nbytes: int) -> Storage:
+        self.check_size(nbytes)
+        size = -(-nbytes // 8) * 8  # Any dtype can view it.
+        return Storage(self, HostBuffer(np.zeros(size, np.uint8), np.zeros(size, np.bool_)), nbytes)
+
+    def upload(self, data: Bytes) -> Storage:
+        storage = self.allocate(data.size)
+        storage.buffer.data[: data.size] = data
+        storage.buffer.written = None
+        return storage
+
+    def download(self, storage: Storage, start: int, stop: int) -> Bytes:
+        data: Bytes = storage.buffer.data[start:stop].copy()
+        return data
+
+    def clear_command(self, storage: Storage) -> Callable[[], None]:
+        buffer: HostBuffer = storage.buffer
+        return buffer.clear
+
+    def launch_command(
+        self, kernel: Kernel, grid: tuple[int, int, int], values: tuple[Any, ...]
+    ) -> Callable[[], None]:
+        return functools.partial(_interpret, kernel, grid, values)
+
+    def enqueue(self, commands: list[Any]) -> None:
+        for command in commands:
+            command()
+
+    def synchronize(self) -> None:
+        """Nothing is ever pending."""
+
+
+def _interpret(kernel: Kernel, grid: tuple[int, int, int], values: tuple[Any, ...]) -> None:
+    from pykern import interpret
+
+    def convert(_name: str, value: Any, spec: object) -> object:
+        if isinstance(value, Tensor):
+            buffer = value._storage.buffer
+            low, high = value._extent()
+            return interpret.Pointer(
+                buffer.data, buffer.written, value._element, value._offset, low, high
+            )
+        return spec.dtype.numpy.type(value) if isinstance(spec, ScalarSpec) else value
+
+    interpret.launch(kernel, grid, map_arguments(kernel, values, convert))

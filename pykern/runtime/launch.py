@@ -1,0 +1,161 @@
+"""From a kernel's bound arguments to a command in the queue."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, cast
+
+from pykern.lower.interface import GridSpec, Target
+from pykern.runtime import executor, windows
+from pykern.runtime.graph import recording
+from pykern.runtime.grid import UNFOLDED, Box, dispatch_box, normal_grid
+from pykern.runtime.host_arrays import HostArrays
+from pykern.runtime.interpreter import Interpreter
+from pykern.runtime.specialize import leaves, replaced
+from pykern.runtime.tensor import Tensor
+from pykern.runtime.variant import Variant, checked_warps, lower_launch
+
+if TYPE_CHECKING:
+    from pykern._jit import Kernel
+    from pykern.runtime.device import Device
+
+Values = tuple[Any, ...]
+
+
+def launch(
+    kernel: Kernel, grid: Any, values: Values, keys: Values, buffers: list[Any], num_warps: Any
+) -> None:
+    """Launch a kernel. This is the whole of a warm launch on Tensors, so it is written flat."""
+    if type(grid) is tuple and len(grid) == 1 and type(x := grid[0]) is int and 0 < x <= 65535:
+        grid_spec = UNFOLDED
+        grid = box = x, 1, 1
+    else:
+        grid = _resolve_grid(kernel, grid, values)
+        if 0 in grid:
+            return
+        grid_spec, box = dispatch_box(grid)
+    variant = kernel._variants.get(_variant_key(keys, buffers, grid_spec, num_warps))
+    if variant is None or not variant.is_current():
+        _launch_cold(kernel, grid, values, num_warps)
+        return
+    command = _enqueue(variant, values, buffers, grid, box)
+    for graph in recording.graphs:
+        graph._record_launch(kernel, values, grid, num_warps, variant.shader, command)
+
+
+def _variant_key(keys: Values, buffers: list[Any], grid: GridSpec, num_warps: Any) -> Hashable:
+    sharing = len(set(buffers)) < len(buffers) and tuple(map(buffers.index, buffers))
+    return keys, sharing, grid, num_warps, executor.active
+
+
+def _enqueue(variant: Variant, values: Values, buffers: list[Any], grid: Box, box: Box) -> Any:
+    device = variant.device
+    key = variant, *buffers
+    group = device.groups.get(key)
+    if group is None:
+        group = device.new_group(key, variant.pipeline, [buffers[n] for n in variant.bound])
+    block = variant.pack(values, grid)
+    x, y, z = box
+    command: Any
+    if variant.uses_uniform:
+        command = variant.pipeline, group, b"", device.uniform_group(block), x, y, z
+    else:
+        command = variant.pipeline, group, block, (), x, y, z
+    queue = device.queue
+    queue.pending.append(command)
+    if perf_counter() > queue.due:
+        queue.flush()
+    return command
+
+
+def _resolve_grid(kernel: Kernel, grid: Any, values: Values) -> Box:
+    if callable(grid):
+        grid = grid(dict(zip(kernel.arg_names, values, strict=True)))
+    return normal_grid(grid)
+
+
+def _launch_cold(kernel: Kernel, grid: Box, values: Values, num_warps: Any) -> None:
+    """Any launch: a first one, one on host arrays or large tensors, or one on the interpreter."""
+    current = executor.current()
+    arrays = HostArrays(leaves(kernel, values))
+    if arrays and recording.graphs:
+        raise TypeError(
+            f"only Tensors can be captured, and {arrays.first_name} of {kernel.__name__} is a host "
+            "array; make a Tensor of it with pykern.asarray before the capture"
+        )
+    values = replaced(kernel, values, arrays.upload()) if arrays else values
+    tensors = _tensors(kernel, values)
+    if isinstance(current, Interpreter):
+        checked_warps(num_warps)
+        windows.plan(tensors, current)
+        shader, command = None, current.launch_command(kernel, grid, values)
+        current.enqueue([command])
+        arrays.copy_back_changes()
+    else:
+        grid_spec, box = dispatch_box(grid)
+        bound = _through_windows(kernel, values)
+        variant, buffers = _variant(kernel, bound, grid_spec, num_warps)
+        shader = variant.shader
+        arrays.check_writable(shader.written)
+        if copies := windows.copy_conflicts(tensors, shader):
+            _launch_cold(kernel, grid, replaced(kernel, values, copies), num_warps)
+            arrays.copy_back(shader.written)
+            return
+        command = _enqueue(variant, bound, buffers, grid, box)
+        arrays.copy_back(shader.written)
+    for graph in recording.graphs:
+        graph._record_launch(kernel, values, grid, num_warps, shader, command)
+
+
+def _tensors(kernel: Kernel, values: Values) -> dict[str, Tensor]:
+    tensors = {name: value for name, value in leaves(kernel, values) if isinstance(value, Tensor)}
+    for name, tensor in tensors.items():
+        if tensor._storage.executor is not executor.current():
+            raise ValueError(
+                f"{name} belongs to another device: {tensor._storage.executor.identity}"
+            )
+    return tensors
+
+
+def _through_windows(kernel: Kernel, values: Values) -> Values:
+    rebased = windows.rebase(_tensors(kernel, values), cast("Device", executor.current()))
+    return replaced(kernel, values, rebased) if rebased else values
+
+
+def _variant(
+    kernel: Kernel, values: Values, grid: GridSpec, num_warps: Any
+) -> tuple[Variant, list[Any]]:
+    buffers: list[Any] = []
+    pairs = zip(kernel._rules, values, strict=True)
+    keys = tuple(rule.describe(value, buffers)[1] for rule, value in pairs)
+    key = _variant_key(keys, buffers, grid, num_warps)
+    variant = kernel._variants.get(key)
+    if variant is None or not variant.is_current():
+        device = cast("Device", executor.current())
+        variant = kernel._variants[key] = Variant(device, kernel, values, grid, num_warps)
+    return variant, buffers
+
+
+def _for_compiling(kernel: Kernel, values: Values) -> Values:
+    """`values` as a launch would bind them."""
+    values = replaced(kernel, values, HostArrays(leaves(kernel, values)).upload())
+    return values if executor.interpreting() else _through_windows(kernel, values)
+
+
+def shader_text(
+    kernel: Kernel, grid: Any, values: Values, _keys: Values, _buffers: list[Any], num_warps: Any
+) -> str:
+    """The WGSL for a launch. The interpreter has no device, so there it is standard WebGPU's."""
+    grid_spec, _ = dispatch_box(_resolve_grid(kernel, grid, values))
+    target = Target() if executor.interpreting() else executor.current().target
+    return lower_launch(kernel, _for_compiling(kernel, values), grid_spec, num_warps, target).wgsl
+
+
+def warm_up(
+    kernel: Kernel, grid: Any, values: Values, _keys: Values, _buffers: list[Any], num_warps: Any
+) -> None:
+    """Compile for a launch without making it."""
+    grid_spec, _ = dispatch_box(_resolve_grid(kernel, grid, values))
+    if not executor.interpreting():
+        _variant(kernel, _for_compiling(kernel, values), grid_spec, num_warps)

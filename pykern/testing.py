@@ -1,0 +1,1 @@
+"""Timing and comparison, as in `triton.testing`."""
