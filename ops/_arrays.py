@@ -1,9 +1,11 @@
 """The way into and out of an op: any kind of array outside, contiguous Tensors inside."""
 
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import ml_dtypes
 import numpy as np
 
 import pykern
@@ -40,6 +42,11 @@ def is_array(value: object) -> bool:
     return isinstance(value, (Tensor, np.ndarray, np.generic)) or is_torch(value)
 
 
+def is_number(value: object) -> bool:
+    """Whether this is a Python int or float, which has no dtype of its own."""
+    return isinstance(value, (int, float)) and not isinstance(value, (bool, np.generic))
+
+
 def describe(name: str, array: Array, allowed: Sequence[DType]) -> Spec:
     """Check an argument's kind and dtype, without touching its data."""
     if not isinstance(array, Tensor):
@@ -59,6 +66,23 @@ def check_dtype(name: str, given: Any, allowed: Sequence[DType]) -> DType:
         if given in allowed:
             return allowed[allowed.index(given)]
     raise TypeError(f"{name} must be {listing(allowed)}, got {given}")
+
+
+def check_fits(name: str, number: float, dtype: DType) -> float:
+    """The number, if the dtype holds it: exactly for integers, and without overflow for floats."""
+    if dtype.kind in "iu":
+        info = np.iinfo(dtype)
+        if info.min <= number <= info.max and number == int(number):
+            return int(number)
+        allowed = f"a whole number from {info.min} to {info.max}"
+    else:
+        floats = ml_dtypes.finfo(dtype)
+        # Half a unit past the largest value, rounding gives infinity.
+        overflow = 2**floats.maxexp - 2 ** (floats.maxexp - floats.nmant - 2)
+        if not overflow <= abs(number) < math.inf:
+            return float(number)
+        allowed = f"at most {float(floats.max):g} in size"
+    raise ValueError(f"{name} must be {allowed} to fit {dtype}, got {number}")
 
 
 def _check_host_array(name: str, array: Array) -> None:

@@ -49,6 +49,11 @@ def split(count: int, item: str, *sizes: tuple[int, np.dtype[Any]]) -> tuple[sli
                 f"one binding holds {capacity * dtype.itemsize:,}"
             )
         step = min(step, capacity // max(elements, 1))
+    return runs(count, step)
+
+
+def runs(count: int, step: int) -> tuple[slice, ...]:
+    """Cut `count` items into runs of at most `step`."""
     if PIECE_ALIGNMENT < step < count:
         step -= step % PIECE_ALIGNMENT
     return tuple(slice(start, min(start + step, count)) for start in range(0, count, step))

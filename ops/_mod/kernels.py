@@ -1,0 +1,105 @@
+"""Mod's kernel."""
+
+import pykern
+import pykern.language as tl
+
+from .._flat import flat_block
+
+
+@pykern.jit
+def _subtract_magnitudes(large: tl.tensor, small: tl.tensor) -> tl.tensor:
+    """large - small, rounded to nearest even, on the bits of two positive floats."""
+    FRACTION: tl.constexpr = 23 if large.dtype == tl.int32 else 52
+    INFINITY: tl.constexpr = (0xFF if large.dtype == tl.int32 else 0x7FF) << FRACTION
+    # How far each exponent is above that of the subnormals. Three more bits decide the rounding.
+    level, small_level = [tl.maximum((x >> FRACTION) - 1, 0) for x in (large, small)]
+    taken = (small - (small_level << FRACTION)) << 3
+    gap = tl.minimum(level - small_level, FRACTION + 4)
+    inexact = (taken >> gap << gap) != taken
+    left = ((large - (level << FRACTION)) << 3) - (taken >> gap | inexact)
+    while (left < 8 << FRACTION) & (level > 0):
+        left <<= 1
+        level -= 1
+    rounded = (level << FRACTION) + ((left + 3 + (left >> 3 & 1)) >> 3)
+    return tl.where(large == INFINITY, large, rounded)
+
+
+@pykern.jit
+def _settle(result: tl.tensor, by_hand: tl.tensor, y: tl.tensor, r: tl.tensor) -> tl.tensor:
+    if by_hand:
+        result = _subtract_magnitudes(y, r)
+    return result
+
+
+@pykern.jit
+def _floor_float(remainder: tl.tensor, b: tl.tensor) -> tl.tensor:
+    BITS: tl.constexpr = tl.int32 if b.dtype == tl.float32 else tl.int64
+    MAGNITUDE: tl.constexpr = BITS.get_int_max_value()
+    r_bits, b_bits = remainder.to(BITS, bitcast=True), b.to(BITS, bitcast=True)
+    r, y = r_bits & MAGNITUDE, b_bits & MAGNITUDE
+    crosses = ((r_bits ^ b_bits) < 0) & (r != 0) & (remainder == remainder)
+    # The adder is trusted with float32 alone, and only where flushing a subnormal changes nothing.
+    result, by_hand = r, crosses
+    if b.dtype == tl.float32:
+        result = tl.where(crosses, (remainder + b).to(BITS, bitcast=True) & MAGNITUDE, r)
+        by_hand = crosses & (y < 27 << 23)
+    result = tl.map_elementwise(_settle, result, by_hand, y, r)
+    return (result | b_bits & ~MAGNITUDE).to(b.dtype, bitcast=True)
+
+
+@pykern.jit
+def floored(remainder: tl.tensor, b: tl.tensor) -> tl.tensor:
+    """From the remainder with the dividend's sign to the one with the sign of the divisor, `b`."""
+    if b.dtype.is_floating():
+        remainder = _floor_float(remainder, b.to(remainder.dtype))
+    elif b.dtype.is_int_signed():
+        remainder = tl.where((remainder != 0) & ((remainder ^ b) < 0), remainder + b, remainder)
+    return remainder
+
+
+@pykern.jit
+def _load_broadcast(
+    ptr: tl.tensor,
+    i: tl.tensor,
+    inside: tl.tensor,
+    sizes: tuple[tl.tensor, ...],
+    AXES: tl.constexpr,
+) -> tl.tensor:
+    """The operand's elements for the flat indices `i` of the result. It has only the `AXES`."""
+    if all(AXES):
+        return tl.load(ptr + i, inside)
+    if not any(AXES):
+        return tl.load(ptr)
+    offset, stride = 0, 1
+    for size, present in zip(sizes, AXES[:-1], strict=True):
+        if present:
+            offset += i % size * stride
+            stride *= size
+        i //= size
+    if AXES[-1]:
+        return tl.load(ptr + offset + i * stride, inside)
+    return tl.load(ptr + offset)
+
+
+@pykern.jit(do_not_specialize=["sizes", "n"])
+def mod_kernel(
+    a_ptr: tl.tensor,
+    b_ptr: tl.tensor,
+    out_ptr: tl.tensor,
+    sizes: tuple[tl.tensor, ...],
+    A_AXES: tl.constexpr,
+    B_AXES: tl.constexpr,
+    ROW_ALIGN: tl.constexpr,
+    FMOD: tl.constexpr,
+    n: tl.tensor,
+    N_ALIGN: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
+    """Axes are listed innermost first, and `sizes` leaves the outermost out."""
+    i, inside = flat_block(n, N_ALIGN, BLOCK)
+    if len(sizes) > 0:
+        sizes = (tl.multiple_of(sizes[0], ROW_ALIGN), *sizes[1:])
+    a = _load_broadcast(a_ptr, i, inside, sizes, A_AXES)
+    b = _load_broadcast(b_ptr, i, inside, sizes, B_AXES)
+    remainder = a % b
+    tl.store(out_ptr + i, remainder if FMOD else floored(remainder, b), inside)

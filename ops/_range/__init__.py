@@ -1,0 +1,111 @@
+"""ai.onnx.Range."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._arrays import (
+    FLOATS,
+    Array,
+    DType,
+    Spec,
+    check_dtype,
+    check_fits,
+    check_same_dtype,
+    check_sizes,
+    describe,
+    dtypes,
+    is_array,
+    is_number,
+)
+from .._flat import flat_launcher, in_pieces
+from .._plan import Plan, cached, execute
+from .._sizes import binding_capacity, runs
+from .fixed_point import to_fixed_point
+from .kernels import float_range_kernel, integer_range_kernel
+
+DTYPES = (*FLOATS, *dtypes("int16", "int32", "int64"))
+# With `dtype=`, the scalars only give their values.
+SCALAR_DTYPES = (*DTYPES, *dtypes("float64", "int8", "uint8", "uint16", "uint32", "uint64"))
+NAMES = ("start", "limit", "delta")
+
+
+def arange(start: Any, limit: Any, delta: Any, *, dtype: Any = None, out: Array = None) -> Array:
+    """The values `start + i * delta`, for i = 0, 1, ..., up to but not including `limit`.
+
+    The three are Python numbers or arrays of rank 0, and are read on the host. Without `dtype`, the
+    result has that of the arrays, or else of `out`, or else int64 for ints and float32 for floats.
+    """
+    scalars = (start, limit, delta)
+    arrays = {name: x for name, x in zip(NAMES, scalars, strict=True) if not is_number(x)}
+    if arrays:
+        given = _check_scalars(arrays, typed=dtype is not None)
+        dtype = given if dtype is None else dtype
+        start, limit, delta = [x if is_number(x) else x.item() for x in scalars]
+    elif dtype is None:
+        default = np.int64 if all(isinstance(x, int) for x in scalars) else np.float32
+        dtype = describe("out", out, DTYPES).dtype if is_array(out) else default
+    plan = _plan(start, limit, delta, check_dtype("dtype", dtype, DTYPES))
+    return execute(plan, (), out, like=next(iter(arrays.values()), None))
+
+
+def _check_scalars(arrays: dict[str, Array], typed: bool) -> DType:
+    """The first one's dtype. Unless the result is `typed` otherwise, all must share it."""
+    specs = {}
+    for name, array in arrays.items():
+        if not is_array(array):
+            raise TypeError(f"{name} must be a number or an array of rank 0, got {array!r:.60}")
+        specs[name] = spec = describe(name, array, SCALAR_DTYPES if typed else DTYPES)
+        if spec.shape:
+            raise ValueError(f"{name} must be a scalar, of shape (), got shape {spec.shape}")
+    if not typed:
+        check_same_dtype(**specs)
+    return spec.dtype
+
+
+@cached
+def _plan(start: Any, limit: Any, delta: Any, dtype: DType) -> Plan:
+    is_integer = dtype.kind == "i"
+    start, limit, delta = [
+        _value(name, x, is_integer) for name, x in zip(NAMES, (start, limit, delta), strict=True)
+    ]
+    if delta == 0:
+        raise ValueError("delta must be positive or negative, got 0")
+    steps = max(-((start - limit) // delta) if is_integer else (limit - start) / delta, 0)
+    if steps == math.inf:
+        raise ValueError(
+            f"the length from start {start} to limit {limit} by delta {delta} overflows"
+        )
+    count = math.ceil(steps)
+    output = Spec((count,), dtype)
+    check_sizes(output=output)
+    if count:
+        check_fits("start", start, dtype)
+        check_fits("the last value before limit", start + (count - 1) * delta, dtype)
+
+    pieces = []
+    for run in runs(count, binding_capacity(dtype)):
+        fixed: tuple[Any, ...]
+        if is_integer:
+            kernel, word = integer_range_kernel, np.int64 if dtype.itemsize == 8 else np.int32
+            fixed = tuple(_wrapped(x, word) for x in (start + run.start * delta, delta))
+        else:
+            kernel, fixed = float_range_kernel, to_fixed_point(start, delta, run)
+        n = run.stop - run.start
+        pieces.append((flat_launcher(kernel, n, n, dtype, *fixed, per_thread=8), (run,)))
+    return Plan((output,), in_pieces(pieces))
+
+
+def _value(name: str, number: float, is_integer: bool) -> float:
+    if is_integer and (isinstance(number, int) or number.is_integer()):
+        return int(number)
+    if not is_integer and abs(number) <= np.finfo(np.float64).max.item():
+        return number + 0.0  # A cache takes -0.0 for 0.0, so make it that.
+    wanted = "a whole number for an integer dtype" if is_integer else "finite"
+    raise ValueError(f"{name} must be {wanted}, got {number}")
+
+
+def _wrapped(number: int, word: type[np.signedinteger[Any]]) -> np.signedinteger[Any]:
+    """A step may be too large for the type although every value fits; wrapping keeps sums right."""
+    return np.uint64(number % 2**64).astype(word)

@@ -1,0 +1,47 @@
+"""Range's kernels."""
+
+import pykern
+import pykern.language as tl
+from pykern.language.extra import libdevice
+
+from .._flat import flat_block
+
+
+@pykern.jit(do_not_specialize=["start", "delta", "n"])
+def integer_range_kernel(
+    out_ptr: tl.tensor,
+    start: tl.tensor,
+    delta: tl.tensor,
+    n: tl.tensor,
+    N_ALIGN: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
+    i, inside = flat_block(n, N_ALIGN, BLOCK)
+    tl.store(out_ptr + i, start + i * delta, inside)
+
+
+@pykern.jit(do_not_specialize=["origin", "origin_bits", "base", "step", "exponent", "n"])
+def float_range_kernel(
+    out_ptr: tl.tensor,
+    origin: tl.tensor,
+    origin_bits: tl.tensor,
+    base: tl.tensor,
+    step: tl.tensor,
+    exponent: tl.tensor,
+    subnormal_scale: tl.tensor | None,
+    n: tl.tensor,
+    N_ALIGN: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
+    """Takes the fields of a `FixedPoint`."""
+    i, inside = flat_block(n, N_ALIGN, BLOCK)
+    unscaled = (base + (i - origin) * step).to(tl.float32)
+    # 2**exponent may be no float32, so scale by adding to the exponent's bits.
+    unscaled_bits = unscaled.to(tl.int32, bitcast=True)
+    bits = unscaled_bits + (exponent << 23)
+    if subnormal_scale is not None:
+        units = tl.abs(unscaled) * subnormal_scale
+        subnormal = unscaled_bits & -(2**31) | libdevice.rint(units).to(tl.int32)
+        bits = tl.where(units < 2**23, subnormal, bits)
+    bits = tl.where(i == origin, origin_bits, bits)
+    tl.store(out_ptr + i, bits.to(tl.float32, bitcast=True), inside)
