@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import ml_dtypes
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 import pykern
+from pykern.bench._inputs import Array
 from pykern.bench.protocol import Op, Tolerance
-
-Array = NDArray[Any]
 
 # Compared at a time, so that the float64 copies stay in the cache.
 _CHUNK = 1 << 16

@@ -1,0 +1,50 @@
+# Every target sets up what it needs first: .venv, and on Debian or Ubuntu the system packages.
+
+PYTHON ?= python3
+OP ?= MaxPool
+ARGS ?=
+
+BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+# Two test workers share the cores, so torch and NumPy should not start threads of their own.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
+
+apt = { echo "Installing with apt-get: $(1)" && $(SUDO) apt-get update -qq \
+	&& $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); }
+
+.PHONY: bench test lint wheel adapter browser
+
+bench: .venv/has-bench adapter
+	$(BIN)/python bench.py --op $(OP) $(ARGS)
+
+test: .venv/has-dev adapter browser
+	$(PYTEST) $(ARGS)
+	PYKERN_PORTABLE=1 $(PYTEST) $(ARGS) tests/language tests/ops
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy pykern ops bench.py
+
+wheel: .venv/has-dev adapter
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	bash .ci/try-install dist/*.whl
+
+adapter: .venv/has-bench
+	@$(BIN)/python -m pykern info >/dev/null 2>&1 || $(call apt,mesa-vulkan-drivers libvulkan1)
+
+browser:
+	@command -v chromium >/dev/null || $(call apt,chromium)
+
+$(BIN)/pip:
+	@command -v $(PYTHON) >/dev/null || $(call apt,python3)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+		|| { echo "pykern needs Python 3.11 or newer: make PYTHON=python3.11" >&2; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || $(call apt,$(notdir $(PYTHON))-venv)
+	$(PYTHON) -m venv .venv
+
+.venv/has-bench .venv/has-dev: .venv/has-%: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing pykern and its $* extra into .venv"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[$*]"
+	@touch .venv/has-bench $@

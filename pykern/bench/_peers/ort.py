@@ -1,0 +1,121 @@
+"""ONNX Runtime's WebGPU provider as a peer.
+
+It has no GPU timer that spans many calls, so a model of many nodes is timed against a model of
+one. The difference still holds each node's host cost, which makes it an upper bound.
+"""
+
+import timeit
+from collections.abc import Sequence
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from pykern.bench._cases import Case
+from pykern.bench._inputs import DTYPES, Array, generate
+from pykern.bench._method import copies_for
+
+if not all(map(find_spec, ("onnx", "onnxruntime", "onnxruntime_ep_webgpu"))):
+    raise NotImplementedError('is not installed; in a checkout, run: pip install ".[ort]"')
+
+import onnx
+import onnxruntime
+import onnxruntime_ep_webgpu
+
+_NODES = 65
+_REPEATS = 5
+# The provider has kernels for some ops at older opsets only, and those spell two modes otherwise.
+_OPSETS = {22: {}, 19: {"linear": "bilinear", "cubic": "bicubic"}}
+
+
+class OrtPeer:
+    def __init__(self) -> None:
+        plugin = onnxruntime_ep_webgpu
+        onnxruntime.register_execution_provider_library("webgpu", plugin.get_library_path())
+        devices = [d for d in onnxruntime.get_ep_devices() if d.ep_name == plugin.get_ep_name()]
+        if not devices:
+            raise NotImplementedError(
+                "ONNX Runtime finds no WebGPU device; if there is a GPU, "
+                "set ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER=1"
+            )
+        self._device = devices[0]
+        self._latest: Any = None
+
+    def label(self) -> str:
+        return (
+            f"ONNX Runtime {onnxruntime.__version__}, WebGPU provider "
+            f"{version('onnxruntime-ep-webgpu')}, by wall clock per extra node: an upper bound"
+        )
+
+    def time(self, case: Case) -> float:
+        inputs = [generate(spec) for spec in case.inputs]
+        for opset in _OPSETS:
+            try:
+                one = self._seconds(_model(case, inputs, opset, nodes=1))
+            except NotImplementedError as error:
+                refusal = error
+                continue
+            many = self._seconds(_model(case, inputs, opset, _NODES))
+            if many <= one:
+                raise NotImplementedError("its time is lost in the noise")
+            return (many - one) / (_NODES - 1)
+        raise refusal
+
+    def _seconds(self, model: onnx.ModelProto) -> float:
+        options = onnxruntime.SessionOptions()
+        # Optimising would fold the constant inputs and merge the equal nodes.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        # Its default layout would put two transposes around each node.
+        options.add_provider_for_devices([self._device], {"preferredLayout": "NCHW"})
+        try:
+            # The provider drops its device with its last session, so one is always kept.
+            self._latest = session = onnxruntime.InferenceSession(
+                model.SerializeToString(), options, enable_fallback=False
+            )
+            session.run(None, {})
+        except Exception as error:  # ONNX Runtime's errors have no base class of their own.
+            no_kernel = "fallback to CPU EP" in str(error) or "NOT_IMPLEMENTED" in str(error)
+            reason = "the WebGPU provider has no kernel for it" if no_kernel else str(error)
+            raise NotImplementedError(reason) from error
+        return min(timeit.repeat(lambda: session.run(None, {}), number=1, repeat=_REPEATS))
+
+
+def _model(case: Case, inputs: Sequence[Array], opset: int, nodes: int) -> onnx.ModelProto:
+    """Nodes on constants, which stay on the device. Only one element is read back."""
+    helper = onnx.helper
+    domain, _, op_type = case.op.rpartition(".")
+    domain = domain.removeprefix("ai.onnx")
+    attrs = {
+        name: _OPSETS[opset].get(value, value) if isinstance(value, str) else value
+        for name, value in case.attrs.items()
+    }
+    copies = min(nodes, copies_for(case.input_bytes))
+    body = [
+        helper.make_node(
+            op_type,
+            [f"in{index}_{node % copies}" for index in range(len(inputs))],
+            [f"out{index}_{node}" for index in range(len(case.outputs))],
+            domain=domain,
+            **attrs,
+        )
+        for node in range(nodes)
+    ]
+    body.append(helper.make_node("Slice", [f"out0_{nodes - 1}", "zeros", "ones"], ["corner"]))
+    first = case.outputs[0]
+    element = helper.np_dtype_to_tensor_dtype(DTYPES[first.dtype])
+    corner = helper.make_tensor_value_info("corner", element, None)
+    opsets = {"": opset} | ({domain: 1} if domain else {})
+    model = helper.make_model(
+        helper.make_graph(body, "series", [], [corner]),
+        opset_imports=[helper.make_opsetid(*pair) for pair in opsets.items()],
+        ir_version=10,
+    )
+    rank = len(first.shape)
+    constants = {"zeros": np.zeros(rank, np.int64), "ones": np.ones(rank, np.int64)}
+    for index, array in enumerate(inputs):
+        constants |= {f"in{index}_{copy}": array for copy in range(copies)}
+    for name, array in constants.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+    return model

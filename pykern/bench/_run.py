@@ -1,0 +1,69 @@
+"""Verify and time one case."""
+
+import math
+from dataclasses import dataclass, replace
+
+from pykern.bench import verify
+from pykern.bench._cases import Case
+from pykern.bench._catalog import short_name
+from pykern.bench._errors import describe
+from pykern.bench._inputs import Array, generate
+from pykern.bench._results import Result
+from pykern.bench._timing import empty_outputs, time_op
+from pykern.bench.protocol import Op
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A case with its inputs made and its right outputs known."""
+
+    op: Op
+    case: Case
+    inputs: list[Array]
+    expectation: verify.Expectation
+
+    def verdict(self) -> verify.Verdict:
+        return verify.meet(self.op, self.inputs, self.case.attrs, self.expectation)
+
+    def seconds(self) -> float:
+        return time_op(self.op, self.case, self.inputs, empty_outputs(self.case))
+
+
+def prepare(op: Op, case: Case) -> Trial:
+    """Raises ValueError if the case declares other outputs than the op has."""
+    inputs = [generate(spec) for spec in case.inputs]
+    expectation = verify.expect(op, inputs, case.attrs, len(case.outputs))
+    actual = [f"{a.dtype}{list(a.shape)}" for a in map(verify.to_numpy, expectation.outputs)]
+    declared = [str(spec) for spec in case.outputs]
+    # Outputs are told apart by dtype and shape, because the order of a file's keys means nothing.
+    if sorted(declared) != sorted(actual):
+        raise ValueError(
+            f"the case declares outputs {', '.join(declared)}, and the op gives {', '.join(actual)}"
+        )
+    outputs = tuple(sorted(case.outputs, key=lambda spec: actual.index(str(spec))))
+    return Trial(op, replace(case, outputs=outputs), inputs, expectation)
+
+
+def run_case(op: Op, case: Case, copy_gbps: float | None) -> Result:
+    """Only verifies, without `copy_gbps`. Whatever the op raises fails this case alone."""
+    result = Result(
+        op=short_name(case.op),
+        case=case.name,
+        primary=case.primary,
+        has_formula=case.formula_bytes is not None,
+        true_bytes=case.true_bytes,
+    )
+    try:
+        trial = prepare(op, case)
+        verdict = trial.verdict()
+        seconds = trial.seconds() if verdict.ok and copy_gbps else None
+    except Exception as error:
+        return replace(result, error=describe(error))
+    result.ok, result.error = verdict.ok, verdict.reason or None
+    result.max_error = verdict.max_error if math.isfinite(verdict.max_error) else None
+    if seconds and copy_gbps:
+        counted = case.true_bytes if case.formula_bytes is None else case.formula_bytes
+        result.time_us = seconds * 1e6
+        result.gbps = counted / seconds / 1e9
+        result.copy_share = case.true_bytes / seconds / 1e9 / copy_gbps
+    return result

@@ -1,0 +1,56 @@
+"""The `pykern` command. A subcommand is a module with `configure(parser)` and `run(options)`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+import pykern
+from pykern.cli import bench, info
+
+_COMMANDS = {"bench": bench, "info": info}
+
+# The extra that brings each optional dependency.
+_EXTRAS = {"torch": "bench", "matplotlib": "plot"}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pykern", description="Triton-style GPU kernels in Python, lowered to WGSL."
+    )
+    version = f"pykern {pykern.__version__}"
+    parser.add_argument("--version", action="version", version=version)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command.add_argument("--version", action="version", version=version)
+        command.set_defaults(run=module.run)
+        module.configure(command)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """The exit status: 0, 1 if a case failed, 2 for a mistake, or a shell's for a signal."""
+    try:
+        try:
+            options = _parser().parse_args(arguments)
+            return int(options.run(options))
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python flushes stdout once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except pykern.PykernError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        if package not in _EXTRAS:
+            raise
+        message = f'this needs {package}; in a checkout, run: pip install ".[{_EXTRAS[package]}]"'
+    print(f"pykern: {message}", file=sys.stderr)
+    return 2

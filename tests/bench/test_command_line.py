@@ -1,0 +1,178 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import toy_ops
+from toy_ops import subtract_case
+
+import pykern
+from pykern.bench import _peers, _timing
+from pykern.cli import main
+from pykern.runtime.adapters import chosen_adapter
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_timing, "_COPY_BYTES", 1 << 20)
+
+
+def toy(*cases, **file):
+    Path("cases.json").write_text(json.dumps({"op": "Subtract", "cases": cases, **file}))
+    return ["bench", "--load", toy_ops.__file__, "--cases", "cases.json"]
+
+
+def saved():
+    return json.loads(Path("run.json").read_text())
+
+
+def spawn(*arguments, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+    return subprocess.Popen([sys.executable, ROOT / "bench.py", *arguments], **options)
+
+
+def test_failing_cases_get_no_figure_and_do_not_stop_the_others(capsys):
+    formula = {"primary": True, "metrics": [{"type": "bandwidth", "value": "numel(shapes.y)"}]}
+    command = toy(
+        subtract_case("wrong", attrs={"error": 1e-6}),
+        subtract_case("raises", attrs={"raises": True}),
+        subtract_case("shape", outputs={"y": {"dtype": "float32", "shape": [999]}}),
+        subtract_case("dtype", outputs={"y": {"dtype": "float16", "shape": [1000]}}),
+        subtract_case("formula", bench=formula),
+        subtract_case("plain"),
+    )
+    assert main([*command, "--json", "run.json"]) == 1
+    report = saved()
+    *failed, formula, plain = report["results"]
+    assert [(r["ok"], r["time_us"], r["gbps"]) for r in failed] == [(False, None, None)] * 4
+    assert (report["adapter"], plain["op"]) == (str(chosen_adapter()), "Subtract")
+    assert formula["gbps"] * formula["time_us"] == pytest.approx(1)
+    assert plain["gbps"] * plain["time_us"] == pytest.approx(12)
+    assert plain["copy_share"] == pytest.approx(plain["gbps"] / report["copy_gbps"])
+    out, err = capsys.readouterr()
+    assert "formula *" in out
+    assert "FAILED raises: ValueError: asked to fail" in out
+    assert "declares outputs float32[999], and the op gives float32[1000]" in out
+    assert "2 of 6 cases match" in out
+    assert err == ""
+
+    assert main(["bench", "--from", "run.json"]) == 1
+    assert capsys.readouterr().out == out
+
+
+def test_check_times_nothing():
+    assert main([*toy(subtract_case("a")), "--check", "--json", "run.json"]) == 0
+    assert [(r["ok"], r["time_us"]) for r in saved()["results"]] == [(True, None)]
+
+
+def test_a_table_fits_the_terminal(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert main(toy(subtract_case("long_" * 20))) == 0
+    table = capsys.readouterr().out.split("\n\n")[1]
+    assert "long_long" in table
+    assert max(map(len, table.splitlines())) <= 80
+
+
+def test_a_peers_crash_or_hang_costs_only_its_figure(capsys, monkeypatch):
+    monkeypatch.setitem(_peers.PATIENCE, "torch", 5)
+    kinds = ["crash", "hang", "refuse", "fine"]
+    command = toy(*(subtract_case(kind, attrs={"peer": kind}) for kind in kinds))
+    assert main([*command, "--vs", "torch", "--json", "run.json"]) == 0
+    *lost, fine = saved()["results"]
+    assert [r["peers"] for r in lost] == [{"torch": None}] * 3
+    reasons = ["crashed with exit status 7", "gave no answer in 5 s", "not this one"]
+    assert [r["peer_errors"]["torch"] for r in lost] == reasons
+    assert fine["peers"]["torch"] > 0
+    assert "torch cannot run refuse: not this one" in capsys.readouterr().out
+
+    assert main(["bench", "--from", "run.json", "--plot", "run.svg"]) == 0
+    assert "Subtract (4)" in Path("run.svg").read_text()
+
+
+def test_tuning_reaches_the_op(capsys, monkeypatch):
+    def seconds(op, *_):
+        kernel = op.run.__globals__["subtract_kernel"]
+        return {32: 4e-6, 64: 3e-6, 128: 1e-6, 256: 2e-6}[
+            pykern.tuned(kernel, "WORKGROUP_SIZE", 32)
+        ]
+
+    monkeypatch.setenv("PYKERN_CACHE_DIR", "cache")
+    monkeypatch.setattr("pykern.bench._run.time_op", seconds)
+    command = toy(subtract_case("a"), tunableSpace={"WORKGROUP_SIZE": [64, 128, 256]})
+    assert main([*command, "--tune"]) == 0
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["a", "4.00", "3.00", "1.00", "2.00"] in rows
+    assert "@workgroup_size(128" in spawn(*command[1:], "--show-wgsl").communicate()[0]
+
+
+def test_overhead():
+    command = ["bench", "--op", "Range", "--case", "positions", "--overhead", "--json", "run.json"]
+    assert main(command) == 0
+    report = saved()
+    names = ["kernel launch", "replayed launch", "Range call", "read 64 MiB", "upload 64 MiB"]
+    assert [cost["name"] for cost in report["costs"]] == names
+    assert report["pipelines"]["Range"] <= 12
+    assert [len(times) for times in report["lowering_ms"].values()] == [1]
+
+
+def test_info(capsys):
+    assert main(["info"]) == 0
+    out = capsys.readouterr().out
+    assert f"Chosen: {chosen_adapter()}" in out
+    assert f"{pykern.limits().max_binding_bytes:,}" in out
+    assert os.environ["PYKERN_CACHE_DIR"] in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("--op Conv", "'Conv' is not one of GridSample, MaxPool"),
+        ("--preset fast", "these cases have: edge, model, smoke, stress"),
+        ("--case nothing", "no case matches 'nothing'"),
+        ("--cases absent.json", "absent.json: No such file"),
+        ("--load absent.py", "absent.py is not a file"),
+        ("--load broken.py", "broken.py, line 2: ZeroDivisionError"),
+        ("--load empty.py", "defines no pykern.bench.Op"),
+        ("--vs jax", "'jax' is not one of torch, compile, ort"),
+        ("--plot a.png", "name the peers with --vs"),
+        ("--vs torch --plot a.txt", "a.txt must end in one of"),
+        ("--check --vs torch", "--vs cannot be used with --check"),
+        ("--json absent/run.json", "a folder that exists"),
+        ("--cases empty.py --json empty.py", "would be overwritten"),
+        ("--op Range --tune", "no tunableSpace"),
+        ("--from empty.py", "empty.py: is not valid JSON"),
+    ],
+)
+def test_a_mistake_gets_one_line(arguments, complaint, capsys):
+    Path("broken.py").write_text("x = 1\nx / 0\n")
+    Path("empty.py").touch()
+    assert main(["bench", *arguments.split()]) == 2
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert complaint in err
+
+
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = spawn("--list", stdout=writer)
+    os.close(writer)
+    assert (process.communicate()[1], process.returncode) == ("", 141)
+
+
+def test_ctrl_c_is_quiet_and_keeps_the_results_so_far():
+    # A shell's background jobs inherit an ignored SIGINT; a caught one is reset in the child.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = spawn("--check", "--json", "run.json", "--case", "positions", "--case", "biassplit")
+    signal.signal(signal.SIGINT, previous)
+    assert any(line.startswith("positions_4096") for line in process.stdout)
+    process.send_signal(signal.SIGINT)
+    assert (process.communicate()[1], process.returncode) == ("", 130)
+    assert saved()["results"][0]["case"] == "positions_4096"
