@@ -39,15 +39,15 @@ def pool_direct(
 ) -> None:
     """TAPS are the coordinates of a window's taps, from `starts`, in row-major order."""
     dtype: tl.constexpr = x_ptr.dtype.element_ty
-    lengths = lengths[:-1] + (tl.multiple_of(lengths[-1], ALIGN),)
-    starts = starts[:-1] + (tl.multiple_of(starts[-1], ALIGN),)
-    outs = outs[:-1] + (tl.multiple_of(outs[-1], OUT_ALIGN),)
+    lengths = (*lengths[:-1], tl.multiple_of(lengths[-1], ALIGN))
+    starts = (*starts[:-1], tl.multiple_of(starts[-1], ALIGN))
+    outs = (*outs[:-1], tl.multiple_of(outs[-1], OUT_ALIGN))
     output = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     live = output < tl.multiple_of(count, OUT_ALIGN)
 
     plane, corner = output, ()
     for axis in tl.static_range(len(outs) - 1, -1, -1):
-        corner = (starts[axis] + plane % outs[axis] * STRIDES[axis],) + corner
+        corner = (starts[axis] + plane % outs[axis] * STRIDES[axis], *corner)
         plane = plane // outs[axis]
 
     best, winner = INT_MIN, -1

@@ -23,7 +23,7 @@ def infinity(dtype: tl.constexpr) -> tl.tensor:
 def lowest(dtype: tl.constexpr) -> tl.tensor:
     """The bits of what padding counts as."""
     if dtype.is_floating():
-        return infinity(dtype) | INT_MIN
+        return tl.cast(infinity(dtype) | INT_MIN, tl.int32)
     return INT_MIN if dtype.is_int_signed() else 0
 
 

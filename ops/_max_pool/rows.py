@@ -31,7 +31,7 @@ def load_row(
             shift = (start & (per_word - 1)) * width
             words = [
                 (a.to(tl.uint32) >> shift.to(tl.uint32)).to(tl.int32) | (b << 1 << (31 - shift))
-                for a, b in zip(words, words[1:] + [0], strict=True)
+                for a, b in zip(words, [*words[1:], 0], strict=True)
             ]
     elements = [
         words[k // per_word] << (32 - width - k % per_word * width)
