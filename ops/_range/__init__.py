@@ -88,8 +88,9 @@ def _plan(start: Any, limit: Any, delta: Any, dtype: DType) -> Plan:
     for run in runs(count, binding_capacity(dtype)):
         fixed: tuple[Any, ...]
         if is_integer:
-            kernel, word = integer_range_kernel, np.int64 if dtype.itemsize == 8 else np.int32
-            fixed = tuple(_wrapped(x, word) for x in (start + run.start * delta, delta))
+            # A step may be too large for the dtype though every value fits. The sums wrap back.
+            step = (delta + 2**63) % 2**64 - 2**63
+            kernel, fixed = integer_range_kernel, (start + run.start * delta, step)
         else:
             kernel, fixed = float_range_kernel, to_fixed_point(start, delta, run)
         n = run.stop - run.start
@@ -104,8 +105,3 @@ def _value(name: str, number: float, is_integer: bool) -> float:
         return number + 0.0  # A cache takes -0.0 for 0.0, so make it that.
     wanted = "a whole number for an integer dtype" if is_integer else "finite"
     raise ValueError(f"{name} must be {wanted}, got {number}")
-
-
-def _wrapped(number: int, word: type[np.signedinteger[Any]]) -> np.signedinteger[Any]:
-    """A step may be too large for the type although every value fits; wrapping keeps sums right."""
-    return np.uint64(number % 2**64).astype(word)

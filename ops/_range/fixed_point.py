@@ -23,9 +23,9 @@ class FixedPoint(NamedTuple):
     """
 
     origin: int
-    origin_bits: np.int32
-    base: np.int64
-    step: np.int64
+    origin_bits: int
+    base: int
+    step: int
     exponent: int
     subnormal_scale: float | None
 
@@ -41,9 +41,9 @@ def to_fixed_point(start: float, delta: float, run: slice) -> FixedPoint:
     has_subnormals = last > first and max(abs(nearest), abs(delta) / 2) < 2.0**-125
     return FixedPoint(
         origin - first,
-        np.float32(nearest).view(np.int32),
-        np.int64(round(math.ldexp(nearest, -exponent))),
-        np.int64(round(math.ldexp(delta, -exponent)) if last > first else 0),
+        int(np.float32(nearest).view(np.int32)),
+        round(math.ldexp(nearest, -exponent)),
+        round(math.ldexp(delta, -exponent)) if last > first else 0,
         exponent,
         math.ldexp(1.0, exponent - _SMALLEST_EXPONENT) if has_subnormals else None,
     )

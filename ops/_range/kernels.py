@@ -10,14 +10,15 @@ from .._flat import flat_block
 @pykern.jit(do_not_specialize=["start", "delta", "n"])
 def integer_range_kernel(
     out_ptr: tl.tensor,
-    start: tl.tensor,
-    delta: tl.tensor,
+    start: tl.int64,  # type: ignore[valid-type]
+    delta: tl.int64,  # type: ignore[valid-type]
     n: tl.tensor,
     N_ALIGN: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
     i, inside = flat_block(n, N_ALIGN, BLOCK)
-    tl.store(out_ptr + i, start + i * delta, inside)
+    WORD: tl.constexpr = tl.int64 if out_ptr.dtype.element_ty == tl.int64 else tl.int32
+    tl.store(out_ptr + i, tl.cast(start, WORD) + i * tl.cast(delta, WORD), inside)
 
 
 @pykern.jit(do_not_specialize=["origin", "origin_bits", "base", "step", "exponent", "n"])
@@ -25,8 +26,8 @@ def float_range_kernel(
     out_ptr: tl.tensor,
     origin: tl.tensor,
     origin_bits: tl.tensor,
-    base: tl.tensor,
-    step: tl.tensor,
+    base: tl.int64,  # type: ignore[valid-type]
+    step: tl.int64,  # type: ignore[valid-type]
     exponent: tl.tensor,
     subnormal_scale: tl.tensor | None,
     n: tl.tensor,
