@@ -25,16 +25,16 @@ MAX_RANK = 32
 WARP = 32
 
 # Free text for the file's readers.
-_REMARKS = ("provenance", "description", "notes")
+_REMARKS = ("provenance", "description", "notes", "remarks", "comment")
 
 
 @dataclass(frozen=True)
 class Case:
-    """`place` names the file and the case; `formula_bytes` is None without a formula."""
+    """`formula_bytes` is None without a formula."""
 
     op: str
     name: str
-    place: str
+    file: Path
     preset: str | None
     primary: bool
     attrs: dict[str, Any]
@@ -42,6 +42,10 @@ class Case:
     outputs: tuple[TensorSpec, ...]
     formula_bytes: float | None
     tunable: dict[str, tuple[int, ...]]
+
+    @property
+    def place(self) -> str:
+        return _place(self.file, self.name)
 
     @property
     def input_bytes(self) -> int:
@@ -54,22 +58,24 @@ class Case:
 
 def read_cases(path: Path) -> list[Case]:
     file = read_json(path)
-    version = file.get("version", VERSION)
-    if version.value != VERSION:
-        version.fail(f"must be {VERSION}, the only version that this pykern reads")
+    file.get("version", VERSION).check_version(VERSION)
     file.allow("version", "op", "tunableSpace", "cases", *_REMARKS)
     op = file.get("op", path.stem).name()
     tunable = {name: _settings(name, field) for name, field in file.get("tunableSpace", {}).items()}
     cases: dict[str, Case] = {}
     for entry in file["cases"]:
         name = entry["name"].name()
-        field = Field(entry.value, f"{path}: case {name}")
+        field = Field(entry.value, _place(path, name))
         if name in cases:
             field["name"].fail("is also the name of an earlier case")
-        cases[name] = _case(field, op, tunable)
+        cases[name] = _case(field, path, op, tunable)
     if not cases:
         file["cases"].fail("is empty")
     return list(cases.values())
+
+
+def _place(file: Path, name: str) -> str:
+    return f"{file}: case {name}"
 
 
 def _settings(name: str, field: Field) -> tuple[int, ...]:
@@ -81,7 +87,7 @@ def _settings(name: str, field: Field) -> tuple[int, ...]:
     return settings
 
 
-def _case(field: Field, op: str, tunable: dict[str, tuple[int, ...]]) -> Case:
+def _case(field: Field, file: Path, op: str, tunable: dict[str, tuple[int, ...]]) -> Case:
     field.allow("name", "preset", "vars", "attrs", "inputs", "outputs", "bench", *_REMARKS)
     inputs = tuple(_tensor(*item) for item in field["inputs"].items())
     outputs = tuple(_tensor(*item) for item in field["outputs"].items())
@@ -93,7 +99,7 @@ def _case(field: Field, op: str, tunable: dict[str, tuple[int, ...]]) -> Case:
     case = Case(
         op=op,
         name=field["name"].name(),
-        place=field.place,
+        file=file,
         preset=field["preset"].name() if "preset" in field else None,
         primary=bench.get("primary", False).flag(),
         attrs=_plain(field.get("attrs", {})),

@@ -1,6 +1,7 @@
 """Read a JSON file so that every complaint names its place."""
 
 import json
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -57,14 +58,20 @@ class Field:
 
     def name(self) -> str:
         name = self.text().strip()
-        if not (name and name.isprintable() and len(name) <= 200):
+        # Control characters would act on the terminal that shows the name.
+        if not 0 < len(name) <= 200 or {"Cc", "Cs"} & set(map(unicodedata.category, name)):
             self.fail(f"must be 1 to 200 printable characters, not {quote(name)}")
         return name
 
     def choice(self, allowed: Collection[str]) -> str:
-        if self.text() not in allowed:
+        word = self.text().strip().lower()
+        if word not in allowed:
             self.fail(f"must be one of {', '.join(allowed)}, not {quote(self.value)}")
-        return self.text()
+        return word
+
+    def check_version(self, version: int) -> None:
+        if self.value != version:
+            self.fail(f"must be {version}, the one that this pykern reads, not {quote(self.value)}")
 
     def flag(self) -> bool:
         return self._of(bool, "true or false")

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from pykern.bench._errors import UsageError
@@ -47,7 +48,7 @@ def draw(report: Report, path: Path) -> None:
     if not peers:
         raise UsageError("--plot: no peer has a figure in this run, so there is nothing to draw")
     with matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(12, 6.2), layout="constrained")
+        figure = Figure(figsize=(12, 6.2), layout=ConstrainedLayoutEngine(w_pad=0.15, h_pad=0.08))
         left, right = figure.subplots(1, 2, width_ratios=(1.35, 1))
         _speedups_by_op(left, report, peers)
         both = {"torch", "compile"} <= set(peers)
@@ -55,49 +56,50 @@ def draw(report: Report, path: Path) -> None:
         figure.legend(*left.get_legend_handles_labels(), loc="outside lower left", ncols=3)
         cpu = " (a CPU's timings)" if report.is_cpu else ""
         title = textwrap.shorten(f"pykern on {report.adapter}", 90) + cpu
-        figure.suptitle(title, x=0.006, ha="left", size=14, weight="bold")
+        figure.suptitle(title, x=0.012, ha="left", size=14, weight="bold")
         figure.savefig(path, dpi=140)
 
 
 def _speedups_by_op(axes: Axes, report: Report, peers: list[str]) -> None:
-    groups = {"All cases": report.results, **report.by_op()}
+    groups = {"All ops": report.results, **report.by_op()}
     height = 0.8 / len(peers)
     for slot, peer in enumerate(peers):
         colour, label = _COLOURS.get(peer, _INK), f"over {_NAMES.get(peer, peer)}"
         for row, results in enumerate(groups.values()):
             y = row + (slot - (len(peers) - 1) / 2) * height
             mean = mean_speedup(results, peer)
-            text = "-"
+            ratios = speedups(results, peer)
+            text = "cannot run"
             if mean:
                 text = f"{'≤' if peer in UPPER_BOUNDS else ''}{mean:.2f}\N{MULTIPLICATION SIGN}"
+                text += f" ({len(ratios)})"
                 axes.barh(
                     y, mean - 1, height * 0.86, left=1, color=colour, label=None if row else label
                 )
             if row:
-                ratios = speedups(results, peer)
                 axes.scatter(ratios, np.full(len(ratios), y), 9, _INK, alpha=0.55, lw=0, zorder=3)
             axes.text(
-                1.13,
+                1.02,
                 y,
                 text,
                 transform=axes.get_yaxis_transform(),
-                ha="right",
+                ha="left",
                 va="center",
                 color=colour,
                 size=10,
-                weight="bold",
+                weight="bold" if mean else "normal",
             )
     axes.set_xscale("log", base=2)
     axes.use_sticky_edges = False
     axes.axvline(1, color=_INK, lw=1)
     axes.axhline(0.5, color=_FAINT)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}\N{MULTIPLICATION SIGN}"))
-    axes.set_yticks(range(len(groups)), [f"{op} ({len(r)})" for op, r in groups.items()])
+    axes.set_yticks(range(len(groups)), list(groups))
     axes.set_ylim(len(groups) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
-    axes.set_title("Speedup: geometric means (bars) and single cases (dots)")
+    axes.set_title("Speedup: geometric mean (number of cases); dots are single cases")
     axes.set_xlabel("the peer's time / pykern's time")
 
 

@@ -83,8 +83,7 @@ def save(report: Report, path: Path) -> None:
 
 def load(path: Path) -> Report:
     file = read_json(path)
-    if file["version"].value != VERSION:
-        file["version"].fail(f"must be {VERSION}, the only version that this pykern reads")
+    file["version"].check_version(VERSION)
     results = [_result(entry) for entry in file["results"]]
     return Report(
         adapter=file["adapter"].text(),

@@ -58,7 +58,7 @@ def run_case(op: Op, case: Case, copy_gbps: float | None) -> Result:
         verdict = trial.verdict()
         seconds = trial.seconds() if verdict.ok and copy_gbps else None
     except Exception as error:
-        return replace(result, error=describe(error))
+        return replace(result, error=f"{case.file.name}: {describe(error)}")
     result.ok, result.error = verdict.ok, verdict.reason or None
     result.max_error = verdict.max_error if math.isfinite(verdict.max_error) else None
     if seconds and copy_gbps:

@@ -1,6 +1,7 @@
 """The `pykern` command. A subcommand is a module with `configure(parser)` and `run(options)`."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -31,6 +32,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """The exit status: 0, 1 if a case failed, 2 for a mistake, or a shell's for a signal."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the locale.
     try:
         try:
             options = _parser().parse_args(arguments)

@@ -57,7 +57,7 @@ def test_failing_cases_get_no_figure_and_do_not_stop_the_others(capsys):
     assert plain["copy_share"] == pytest.approx(plain["gbps"] / report["copy_gbps"])
     out, err = capsys.readouterr()
     assert "formula *" in out
-    assert "FAILED raises: ValueError: asked to fail" in out
+    assert "FAILED raises: cases.json: ValueError: asked to fail" in out
     assert "declares outputs float32[999], and the op gives float32[1000]" in out
     assert "2 of 6 cases match" in out
     assert err == ""

@@ -9,7 +9,6 @@ from typing import Self
 from pykern.bench._cases import Case
 from pykern.bench._catalog import Catalog
 from pykern.bench._console import progress
-from pykern.bench._errors import UsageError
 from pykern.bench._peers.process import PeerError, PeerProcess
 from pykern.bench._results import Result
 
@@ -32,6 +31,7 @@ class Peers:
             ]
             for name in names
         }
+        self._unavailable: dict[str, PeerError] = {}
         # By case: the process that holds its compiled code, or why there is none.
         self._compiled: dict[str, PeerProcess | PeerError] = {}
         self._threads = ThreadPoolExecutor(_MAX_COMPILERS + len(PATIENCE))
@@ -59,8 +59,9 @@ class Peers:
             try:
                 labels[name] = futures[0].result()
             except PeerError as error:
-                raise UsageError(f"--vs {name}: {error}") from None
-        if "compile" in self._processes:
+                labels[name] = f"unavailable: {error}"
+                self._unavailable[name] = error
+        if "compile" in self._processes.keys() - self._unavailable:
             self._compile_all()
         return labels
 
@@ -75,6 +76,8 @@ class Peers:
                     result.peer_errors[name] = str(error)
 
     def _process(self, name: str, case: Case) -> PeerProcess:
+        if name in self._unavailable:
+            raise self._unavailable[name]
         process = self._compiled[case.place] if name == "compile" else self._processes[name][0]
         if isinstance(process, PeerError):
             raise process

@@ -17,7 +17,9 @@ from pykern.bench._inputs import DTYPES, Array, generate
 from pykern.bench._method import copies_for
 
 if not all(map(find_spec, ("onnx", "onnxruntime", "onnxruntime_ep_webgpu"))):
-    raise NotImplementedError('is not installed; in a checkout, run: pip install ".[ort]"')
+    raise NotImplementedError(
+        'ONNX Runtime is not installed; in a checkout, run: pip install ".[ort]"'
+    )
 
 import onnx
 import onnxruntime
@@ -27,6 +29,13 @@ _NODES = 65
 _REPEATS = 5
 # The provider has kernels for some ops at older opsets only, and those spell two modes otherwise.
 _OPSETS = {22: {}, 19: {"linear": "bilinear", "cubic": "bicubic"}}
+
+# Its messages are long, and name the cause last.
+_REASONS = {
+    "fallback to CPU EP": "the WebGPU provider has no kernel for it",
+    "NOT_IMPLEMENTED": "the WebGPU provider has no kernel for it",
+    "WebGPU adapter": "the WebGPU provider finds no adapter that it can use",
+}
 
 
 class OrtPeer:
@@ -76,9 +85,8 @@ class OrtPeer:
             )
             session.run(None, {})
         except Exception as error:  # ONNX Runtime's errors have no base class of their own.
-            no_kernel = "fallback to CPU EP" in str(error) or "NOT_IMPLEMENTED" in str(error)
-            reason = "the WebGPU provider has no kernel for it" if no_kernel else str(error)
-            raise NotImplementedError(reason) from error
+            known = (reason for sign, reason in _REASONS.items() if sign in str(error))
+            raise NotImplementedError(next(known, str(error))) from error
         return min(timeit.repeat(lambda: session.run(None, {}), number=1, repeat=_REPEATS))
 
 
