@@ -1,0 +1,106 @@
+"""Atomics, with many lanes and many programs on one element."""
+
+import numpy as np
+import pytest
+from tiles import assert_same, bfloat16, name_of, sample
+
+import pykern
+import pykern.language as tl
+
+pytestmark = pytest.mark.usefixtures("executor")
+
+UPDATES = {
+    "add": (tl.atomic_add, np.add),
+    "max": (tl.atomic_max, np.maximum),
+    "min": (tl.atomic_min, np.minimum),
+    "and": (tl.atomic_and, np.bitwise_and),
+    "or": (tl.atomic_or, np.bitwise_or),
+    "xor": (tl.atomic_xor, np.bitwise_xor),
+}
+
+
+@pykern.jit
+def scatter(bins, places, values, n, update: tl.constexpr):
+    i = tl.program_id(0) * 100 + tl.arange(0, 100)
+    inside = i < n
+    update(bins + tl.load(places + i, mask=inside), tl.load(values + i, mask=inside), mask=inside)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        *[(name, np.int32) for name in UPDATES],
+        *[(name, dtype) for name in ("add", "max", "min") for dtype in (np.uint32, np.float32)],
+        ("add", np.float16),
+        ("add", bfloat16),
+    ],
+    ids=lambda each: each if isinstance(each, str) else name_of(each),
+)
+def test_updates_meet_on_few_elements(name, dtype):
+    update, reference = UPDATES[name]
+    places = sample(333, np.int32, 0, 61)
+    values, bins = (sample(size, np.int64, seed=size).astype(dtype) for size in (333, 63))
+    expected = bins.copy()
+    reference.at(expected[1:], places, values)
+    tensor = pykern.asarray(bins)
+    scatter[(4,)](tensor[1:], places, values, 333, update)
+    assert_same(tensor.numpy(), expected)
+
+
+@pykern.jit
+def take_tickets(counters, per_program, per_lane):
+    program, i = tl.program_id(0), tl.arange(0, 5)
+    ticket = tl.atomic_add(counters, 1)
+    tl.store(per_program + program * 200 + tl.arange(0, 200), ticket)
+    tl.store(per_lane + program * 5 + i, tl.atomic_add(counters + 1 + i * 0, 1, sem="relaxed"))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float32], ids=name_of)
+def test_each_element_is_updated_once_however_many_threads_run(dtype):
+    counters, per_program, per_lane = (np.zeros(shape, dtype) for shape in (2, (9, 200), 45))
+    take_tickets[(9,)](counters, per_program, per_lane)
+    assert_same(counters, [9, 45])
+    assert_same(np.sort(per_program, axis=0), np.arange(9).repeat(200).reshape(9, 200))
+    assert_same(np.sort(per_lane), np.arange(45))
+
+
+@pykern.jit
+def exchange(x, y, old):
+    i = tl.arange(0, 4)
+    tl.store(old + i, tl.atomic_xchg(x + i, i * 10, mask=i != 2))
+    tl.store(old + 4 + i, tl.atomic_cas(y + i, i + 1, -i))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float32], ids=name_of)
+def test_exchanges_give_the_old_values(dtype):
+    x, y, old = np.array([5, 6, 7, 8], dtype), np.array([9, 2, 3, 1], dtype), np.ones(8, dtype)
+    exchange[(1,)](x, y, old)
+    assert_same(x, [0, 10, 7, 30])
+    assert_same(y, [9, -1, -2, 1])
+    assert_same(old, [5, 6, 0, 8, 9, 2, 3, 1])
+
+
+@pykern.jit
+def first_to_arrive(flag, winners):
+    if tl.atomic_cas(flag, 0, 1) == 0:
+        tl.atomic_add(winners, tl.sum(tl.full([300], 1, tl.int32)))
+
+
+def test_an_atomic_steers_a_branch_that_reduces():
+    flag, winners = np.zeros(1, np.int32), np.zeros(1, np.int32)
+    first_to_arrive[(20,)](flag, winners)
+    assert (flag[0], winners[0]) == (1, 300)
+
+
+@pykern.jit
+def accumulate_columns(x, totals):
+    columns = tl.arange(0, 24)
+    tile = tl.load(x + (tl.program_id(0) * 8 + tl.arange(0, 8))[:, None] * 24 + columns)
+    tl.atomic_add(totals + columns, tl.sum(tile, 0))
+    tl.store(totals + 24 + tl.program_id(0), tl.load(totals + 27) + tl.max(tile))
+
+
+def test_atomics_loads_and_stores_share_a_tensor():
+    x, totals = sample((24, 24)), np.ones(28, np.float32)
+    accumulate_columns[(3,)](x, totals)
+    assert_same(totals, 1 + np.concatenate([x.sum(0), x.reshape(3, -1).max(1), [0]]))
