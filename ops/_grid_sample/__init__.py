@@ -1,0 +1,31 @@
+"""ONNX's GridSample."""
+
+from .._arrays import FLOATS, Array, describe
+from .._plan import execute
+from .contract import check_attributes
+from .pieces import plan
+
+
+def grid_sample(
+    x: Array,
+    grid: Array,
+    *,
+    mode: str = "linear",
+    padding_mode: str = "zeros",
+    align_corners: int = 0,
+    out: Array | None = None,
+) -> Array:
+    """Sample images or volumes at the points of a grid.
+
+    x: (N, C, H, W) or (N, C, D, H, W), in float32, float16 or bfloat16.
+    grid: (N, H_out, W_out, 2) or (N, D_out, H_out, W_out, 3), in any of those dtypes. A point is
+        (x, y) or (x, y, z), and the image spans -1 to 1 along each axis.
+    mode: "linear", "nearest" or "cubic"; "bilinear" and "bicubic" are older names.
+    padding_mode: what lies outside the image: "zeros", "border" or "reflection".
+    align_corners: whether -1 and 1 are the outermost pixels' centres, not their outer edges.
+
+    The result has x's dtype, and the shape (N, C, H_out, W_out) or (N, C, D_out, H_out, W_out).
+    """
+    specs = describe("x", x, FLOATS), describe("grid", grid, FLOATS)
+    sampling = check_attributes(mode, padding_mode, align_corners)
+    return execute(plan(*specs, sampling), (x, grid), out, like=x)
