@@ -75,7 +75,10 @@ class Catalog:
         return sorted(cases, key=lambda case: order.index(case.op))
 
     def bind(self, case: Case) -> Case:
-        """The case with its inputs in the op's order, which the file's order need not be."""
+        """The case as its op is called: above all, with its inputs in the op's order."""
+        if case.op == "ai.onnx.MaxPool" and len(case.outputs) > 1:
+            # ONNX asks for the indices by naming a second output.
+            case = replace(case, attrs={**case.attrs, "return_indices": True})
         if len(case.inputs) < 2:
             return case
         op = self.op(case.op)
@@ -84,11 +87,12 @@ class Catalog:
         for names in signatures:
             if len(names) == len(case.inputs) and set(names) == set(inputs):
                 return replace(case, inputs=tuple(inputs[name] for name in names))
-        if not any(signatures):
+        parameters = max(signatures, key=len)
+        if not parameters:
             return case
         raise UsageError(
             f"{case.place}: inputs: are named {', '.join(tensor.name for tensor in case.inputs)}, "
-            f"and {short_name(op.name)} takes {', '.join(max(signatures, key=len))}"
+            f"and {short_name(op.name)} takes {', '.join(parameters)}"
         )
 
     def _read(self, files: Iterable[Path]) -> list[Case]:

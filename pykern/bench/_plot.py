@@ -2,6 +2,7 @@
 
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -22,7 +23,7 @@ _NAMES = {
 }
 _COLOURS = {"torch": "#E8833A", "compile": "#3B7DD8", BEST_TORCH: "#2A9D6F", "ort": "#9AA0A6"}
 _INK, _FAINT = "#202124", "#E3E5E8"
-_STYLE = {
+_STYLE: dict[Any, object] = {
     "text.parse_math": False,  # A $ in a case's or an adapter's name is only text.
     "font.size": 11,
     "axes.spines.top": False,

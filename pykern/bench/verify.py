@@ -41,7 +41,8 @@ def to_torch(array: Array) -> torch.Tensor:
 def to_numpy(tensor: torch.Tensor) -> Array:
     tensor = tensor.detach().cpu()
     if tensor.dtype == torch.bfloat16:
-        return tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
+        bits: Array = tensor.view(torch.int16).numpy()
+        return bits.view(ml_dtypes.bfloat16)
     return tensor.numpy()
 
 
@@ -163,7 +164,7 @@ def _poison(expected: torch.Tensor, tolerance: Tolerance) -> Array:
     spares: Sequence[float]
     if _is_float(right):
         poison = np.full(right.shape, np.nan, right.dtype)
-        spares = (np.inf, -np.inf, float(ml_dtypes.finfo(right.dtype).max))
+        spares = (np.inf, -np.inf, torch.finfo(expected.dtype).max)
     else:
         # Half of the type's range away.
         poison = np.array(right, order="C")

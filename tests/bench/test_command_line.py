@@ -66,6 +66,14 @@ def test_failing_cases_get_no_figure_and_do_not_stop_the_others(capsys):
     assert capsys.readouterr().out == out
 
 
+def test_a_second_output_asks_max_pool_for_its_indices():
+    shape = [1, 2, 3]
+    outputs = {"i": {"dtype": "int64", "shape": shape}, "y": {"dtype": "float32", "shape": shape}}
+    inputs = {"X": {"dtype": "float32", "shape": [1, 2, 5]}}
+    case = {"name": "a", "attrs": {"kernel_shape": [3]}, "inputs": inputs, "outputs": outputs}
+    assert main(toy(case, op="maxpool")) == 0
+
+
 def test_check_times_nothing():
     assert main([*toy(subtract_case("a")), "--check", "--json", "run.json"]) == 0
     assert [(r["ok"], r["time_us"]) for r in saved()["results"]] == [(True, None)]

@@ -98,6 +98,7 @@ def _model(case: Case, inputs: Sequence[Array], opset: int, nodes: int) -> onnx.
     attrs = {
         name: _OPSETS[opset].get(value, value) if isinstance(value, str) else value
         for name, value in case.attrs.items()
+        if name != "return_indices"
     }
     copies = min(nodes, copies_for(case.input_bytes))
     body = [

@@ -40,9 +40,10 @@ def main() -> None:
     os.dup2(2, 1)
     # There are many of these processes already; each need not start a pool of its own.
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
-    while sys.stdin.buffer.peek(1):
-        pickle.dump(_answer(*pickle.load(sys.stdin.buffer)), answers)
-        answers.flush()
+    with open(0, "rb") as requests:
+        while requests.peek(1):
+            pickle.dump(_answer(*pickle.load(requests)), answers)
+            answers.flush()
 
 
 if __name__ == "__main__":
