@@ -5,9 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from pykern import testing
+from pykern._alias import alias_triton
+from pykern._autotune import autotune
+from pykern._config import Config
 from pykern._integers import cdiv, next_power_of_2
 from pykern._jit import Kernel, jit
 from pykern._tuned import tuned
+from pykern._wrappers import heuristics
 from pykern.errors import CompileError, DeviceError, KernelFault, PykernError
 from pykern.runtime.creation import asarray, empty, empty_like, zeros, zeros_like
 from pykern.runtime.executor import Limits, limits, synchronize
@@ -24,6 +28,7 @@ if not Path(__file__).with_name("ops").is_dir() and (_root / "ops").is_dir():
 
 __all__ = [
     "CompileError",
+    "Config",
     "DeviceError",
     "Graph",
     "Kernel",
@@ -31,12 +36,15 @@ __all__ = [
     "Limits",
     "PykernError",
     "Tensor",
+    "alias_triton",
     "as_dtype",
     "asarray",
+    "autotune",
     "capture",
     "cdiv",
     "empty",
     "empty_like",
+    "heuristics",
     "jit",
     "limits",
     "next_power_of_2",

@@ -23,7 +23,7 @@ def _path(section: str, key: str) -> Path:
 
 
 def load(section: str, key: str) -> Any:
-    """The value stored under `key`, or None if its file is absent, damaged or of another version."""
+    """The value stored under `key`, or None if its file is absent, damaged or outdated."""
     try:
         record = json.loads(_path(section, key).read_bytes())
         return record["value"] if (record["version"], record["key"]) == (VERSION, key) else None

@@ -16,7 +16,7 @@ from pykern.runtime.tensor import Tensor
 if TYPE_CHECKING:
     from pykern._jit import Kernel
 
-_CUDA_HINTS = frozenset(
+CUDA_HINTS = frozenset(
     {
         "cluster_dims",
         "debug",
@@ -74,8 +74,8 @@ def make_binder(kernel: Kernel, finish: Callable[..., Any]) -> Callable[..., Any
     """
 
     def check_hints(hints: dict[str, object]) -> None:
-        if not _CUDA_HINTS.issuperset(hints):
-            unknown = min(hints.keys() - _CUDA_HINTS)
+        if not CUDA_HINTS.issuperset(hints):
+            unknown = min(hints.keys() - CUDA_HINTS)
             raise TypeError(f"{kernel.__name__}() got an unexpected keyword argument {unknown!r}")
 
     scope: dict[str, Any] = {

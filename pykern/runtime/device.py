@@ -47,11 +47,13 @@ class Device(Executor):
         return Storage(self, self._pool.take(nbytes), nbytes, self._pool.give_back)
 
     def upload(self, data: Bytes) -> Storage:
+        self.transfers += 1
         storage = self.allocate(data.size)
         self.queue.write(storage.buffer, 0, data)
         return storage
 
     def download(self, storage: Storage, start: int, stop: int) -> Bytes:
+        self.transfers += 1
         with self.queue.lock:
             data = self.queue.read(storage.buffer, start, stop)
             self._check_watchdog()
@@ -122,7 +124,7 @@ class Device(Executor):
 
 
 class _Uniforms:
-    """Parameter blocks for shaders without immediates. A slot is written once, so graphs keep it."""
+    """Parameter blocks of shaders without immediates. A slot never changes, so graphs keep it."""
 
     def __init__(self, gpu: Gpu, queue: Queue) -> None:
         self.layout = gpu.group_layout(["Uniform"])

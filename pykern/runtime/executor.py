@@ -73,6 +73,7 @@ class Executor(ABC):
         self.target = target
         self.binding_bytes = min(binding_bytes, LARGEST_BINDING) // VECTOR_BYTES * VECTOR_BYTES
         self.pipelines_compiled = 0
+        self.transfers = 0  # Copies between host and device.
         self.limits = Limits(
             max_binding_bytes=self.binding_bytes - BINDING_SLACK,
             max_buffer_bytes=buffer_bytes // VECTOR_BYTES * VECTOR_BYTES,

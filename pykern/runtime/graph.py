@@ -43,6 +43,7 @@ class Graph:
         self._executor = executor.current()
         self._steps: list[Launch | Zero] = []
         self._commands: list[Any] = []
+        self._owned: list[Storage] = []
         self._spare: dict[int, list[Storage]] = {}
 
     def __len__(self) -> int:
@@ -76,7 +77,10 @@ class Graph:
     def _allocate(self, nbytes: int) -> Storage:
         """Memory for a tensor made during the capture. Temporaries share it, as they do outside."""
         spare = self._spare.setdefault(nbytes, [])
-        owner = spare.pop() if spare else self._executor.allocate(nbytes)
+        if not spare:
+            self._owned.append(self._executor.allocate(nbytes))
+            spare.append(self._owned[-1])
+        owner = spare.pop()
         return Storage(self._executor, owner.buffer, nbytes, lambda _: spare.append(owner), owner)
 
     def _record_launch(

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, cast
 
-from pykern.lower.interface import GridSpec, Target
+from pykern.lower.interface import GridSpec, Shader, Target
 from pykern.runtime import executor, windows
 from pykern.runtime.graph import recording
 from pykern.runtime.grid import UNFOLDED, Box, dispatch_box, normal_grid
@@ -31,13 +31,13 @@ def launch(
         grid_spec = UNFOLDED
         grid = box = x, 1, 1
     else:
-        grid = _resolve_grid(kernel, grid, values)
+        grid = resolve_grid(kernel, grid, values)
         if 0 in grid:
             return
         grid_spec, box = dispatch_box(grid)
     variant = kernel._variants.get(_variant_key(keys, buffers, grid_spec, num_warps))
     if variant is None or not variant.is_current():
-        _launch_cold(kernel, grid, values, num_warps)
+        launch_cold(kernel, grid, values, num_warps)
         return
     command = _enqueue(variant, values, buffers, grid, box)
     for graph in recording.graphs:
@@ -69,13 +69,13 @@ def _enqueue(variant: Variant, values: Values, buffers: list[Any], grid: Box, bo
     return command
 
 
-def _resolve_grid(kernel: Kernel, grid: Any, values: Values) -> Box:
+def resolve_grid(kernel: Kernel, grid: Any, values: Values) -> Box:
     if callable(grid):
         grid = grid(dict(zip(kernel.arg_names, values, strict=True)))
     return normal_grid(grid)
 
 
-def _launch_cold(kernel: Kernel, grid: Box, values: Values, num_warps: Any) -> None:
+def launch_cold(kernel: Kernel, grid: Box, values: Values, num_warps: Any) -> None:
     """Any launch: a first one, one on host arrays or large tensors, or one on the interpreter."""
     current = executor.current()
     arrays = HostArrays(leaves(kernel, values))
@@ -99,7 +99,7 @@ def _launch_cold(kernel: Kernel, grid: Box, values: Values, num_warps: Any) -> N
         shader = variant.shader
         arrays.check_writable(shader.written)
         if copies := windows.copy_conflicts(tensors, shader):
-            _launch_cold(kernel, grid, replaced(kernel, values, copies), num_warps)
+            launch_cold(kernel, grid, replaced(kernel, values, copies), num_warps)
             arrays.copy_back(shader.written)
             return
         command = _enqueue(variant, bound, buffers, grid, box)
@@ -147,7 +147,7 @@ def shader_text(
     kernel: Kernel, grid: Any, values: Values, _keys: Values, _buffers: list[Any], num_warps: Any
 ) -> str:
     """The WGSL for a launch. The interpreter has no device, so there it is standard WebGPU's."""
-    grid_spec, _ = dispatch_box(_resolve_grid(kernel, grid, values))
+    grid_spec, _ = dispatch_box(resolve_grid(kernel, grid, values))
     target = Target() if executor.interpreting() else executor.current().target
     return lower_launch(kernel, _for_compiling(kernel, values), grid_spec, num_warps, target).wgsl
 
@@ -156,6 +156,10 @@ def warm_up(
     kernel: Kernel, grid: Any, values: Values, _keys: Values, _buffers: list[Any], num_warps: Any
 ) -> None:
     """Compile for a launch without making it."""
-    grid_spec, _ = dispatch_box(_resolve_grid(kernel, grid, values))
     if not executor.interpreting():
-        _variant(kernel, _for_compiling(kernel, values), grid_spec, num_warps)
+        compiled(kernel, resolve_grid(kernel, grid, values), values, num_warps)
+
+
+def compiled(kernel: Kernel, grid: Box, values: Values, num_warps: Any) -> Shader:
+    grid_spec, _ = dispatch_box(grid)
+    return _variant(kernel, _for_compiling(kernel, values), grid_spec, num_warps)[0].shader

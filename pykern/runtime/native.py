@@ -4,6 +4,7 @@ wgpu's Python objects cost tens of microseconds a call, more than a whole launch
 C directly, and `checked` raises what wgpu reports. Handles are released when Python drops them.
 """
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -71,6 +72,7 @@ class Gpu:
 
     def __init__(self, adapter: AdapterInfo, portable: bool) -> None:
         self.adapter = adapter
+        self._process = os.getpid()
         self.features = frozenset() if portable else _FEATURES & adapter.handle.features
         wanted = dict(_WEBGPU_LIMITS if portable else adapter.handle.limits)
         if portable and adapter.is_lavapipe:
@@ -179,6 +181,13 @@ class Gpu:
         )
         handle = checked.wgpuDeviceCreateShaderModuleTrusted(self.device, descriptor, checks)
         return ffi.gc(handle, lib.wgpuShaderModuleRelease)
+
+    def check_process(self) -> None:
+        """A forked child lacks the driver's threads, and would wait for them for ever."""
+        if os.getpid() != self._process:
+            raise DeviceError(
+                "the device cannot be used after fork(); start processes with the 'spawn' method"
+            )
 
     def wait(self, submission: int | None = None) -> None:
         """Block until that submission, or every one, has finished."""

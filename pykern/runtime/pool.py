@@ -25,6 +25,8 @@ class Pool:
         self._buffer_bytes = buffer_bytes
         self._on_release = on_release
         self._lock = threading.Lock()
+        # If only its tensor held a buffer, collecting a cycle would release it and also return it.
+        self._all: set[Buffer] = set()
         self._by_size: dict[int, list[Buffer]] = {}
         self._idle: dict[Buffer, None] = {}  # The longest idle comes first.
         self._idle_bytes = self._peak_bytes = self.allocated_bytes = 0
@@ -67,6 +69,7 @@ class Pool:
             self._collect()
             self._release(-1)
             buffer = self._gpu.buffer(size, _USAGE)
+        self._all.add(buffer)
         self.allocated_bytes += size
         self._peak_bytes = max(self._peak_bytes, self.allocated_bytes - self._idle_bytes)
         return buffer
@@ -88,6 +91,7 @@ class Pool:
 
     def _forget(self, buffer: Buffer) -> None:
         del self._idle[buffer]
+        self._all.remove(buffer)
         self._by_size[buffer.size].remove(buffer)
         self._idle_bytes -= buffer.size
         self.allocated_bytes -= buffer.size

@@ -41,6 +41,7 @@ class Queue:
 
     def flush(self) -> None:
         """Submit all that is pending."""
+        self._gpu.check_process()
         with self.lock:
             remaining = len(self.pending)
             while remaining:

@@ -119,6 +119,11 @@ class Tensor:
         low, high = self._extent()
         return low * self.itemsize, high * self.itemsize
 
+    def _span(self) -> Tensor:
+        """Every element from this view's lowest to its highest, gaps included."""
+        low, high = self._extent()
+        return Tensor(self._storage, self._element, (high - low,), None, low)
+
     def _view(self, shape: Ints, strides: Ints | None, shift: int = 0) -> Tensor:
         return Tensor(self._storage, self._element, shape, strides, self._offset + shift)
 

@@ -22,17 +22,26 @@ def has_timestamps() -> bool:
     return isinstance(device, Device) and "timestamp-query" in device.gpu.features
 
 
-def time_graph(graph: Graph, repeats: int) -> list[float]:
-    """The seconds that each of `repeats` runs of `graph` takes, its launches in series."""
+def time_graph(graph: Graph, repeats: int, before: Graph | None = None) -> list[float]:
+    """The seconds that each of `repeats` runs of `graph` takes, its launches in series.
+
+    `before` runs ahead of each, and is not counted.
+    """
+    untimed = before._commands if before is not None else []
     runner = graph._executor
-    commands = _in_series(runner, graph) if isinstance(runner, Device) else graph._commands
+    commands = graph._commands
+    # A CPU driver runs one dispatch at a time anyway, and a lone launch follows itself in series.
+    if isinstance(runner, Device) and not runner.gpu.adapter.is_cpu and len(commands) > 1:
+        commands = in_series(runner, graph)
     runner.synchronize()
     times: list[float] = []
     while len(times) < repeats:
         if has_timestamps():
             count = min(repeats - len(times), _REPEATS_PER_QUERY_SET)
-            times += _by_timestamps(cast(Device, runner), commands, count)
+            times += _by_timestamps(cast(Device, runner), untimed, commands, count)
         else:
+            runner.enqueue(untimed)
+            runner.synchronize()
             start = perf_counter()
             runner.enqueue(commands)
             runner.synchronize()
@@ -41,7 +50,9 @@ def time_graph(graph: Graph, repeats: int) -> list[float]:
     return times
 
 
-def _by_timestamps(device: Device, commands: list[Any], repeats: int) -> list[float]:
+def _by_timestamps(
+    device: Device, untimed: list[Any], commands: list[Any], repeats: int
+) -> list[float]:
     gpu, queue = device.gpu, device.queue
     descriptor = ffi.new(
         "WGPUQuerySetDescriptor *", {"type": lib.WGPUQueryType_Timestamp, "count": 2 * repeats}
@@ -63,6 +74,8 @@ def _by_timestamps(device: Device, commands: list[Any], repeats: int) -> list[fl
         for repeat, (number, run) in itertools.product(range(repeats), enumerate(runs)):
             begin = 2 * repeat if number == 0 else never
             end = 2 * repeat + 1 if number == len(runs) - 1 else never
+            if number == 0:
+                encoder.add(untimed)
             if begin == end:
                 encoder.add(run)
                 continue
@@ -83,19 +96,15 @@ def _by_timestamps(device: Device, commands: list[Any], repeats: int) -> list[fl
     return [float(elapsed) * seconds_per_tick for elapsed in ticks[1::2] - ticks[::2]]
 
 
-def _in_series(device: Device, graph: Graph) -> list[Any]:
+def in_series(device: Device, graph: Graph) -> list[Any]:
     """The graph's commands, changed so that no dispatch can overlap the one before it.
 
     wgpu puts a barrier between dispatches that write the same buffer, so each gets one more binding
-    for a buffer that no shader touches. A CPU driver runs one dispatch at a time anyway.
+    for a buffer that no shader touches.
     """
     gpu = device.gpu
-    room = all(
-        len(each.shader.bindings) < gpu.target.max_bindings
-        for each in graph.launches
-        if each.shader
-    )
-    if gpu.adapter.is_cpu or not room:
+    shaders = [launch.shader for launch in graph.launches if launch.shader]
+    if any(len(shader.bindings) == gpu.target.max_bindings for shader in shaders):
         return graph._commands
     layout = gpu.group_layout(["Storage"])
     baton = gpu.group(layout, [gpu.buffer(16, Usage.STORAGE)])

@@ -87,7 +87,7 @@ def copy_conflicts(tensors: dict[str, Tensor], shader: Shader) -> dict[str, Tens
         if window.buffer in written and read_only.intersection(window.names):
             for name in window.names:
                 tensor = tensors[name]
-                low, high = tensor._extent()
-                span = tensor.as_strided(high - low, 1, low - tensor._offset).clone()
-                copies[name] = span.as_strided(tensor.shape, tensor.stride(), tensor._offset - low)
+                span = tensor._span()
+                first = tensor._offset - span._offset
+                copies[name] = span.clone().as_strided(tensor.shape, tensor.stride(), first)
     return copies
