@@ -60,7 +60,7 @@ class Device(Executor):
         return data
 
     def clear_command(self, storage: Storage) -> Clear:
-        return Clear(storage.buffer, whole_words(storage.nbytes))
+        return Clear(storage.buffer, whole_words(storage.nbytes or 1))  # wgpu aborts on size 0.
 
     def enqueue(self, commands: list[Any]) -> None:
         self.queue.pending.extend(commands)
