@@ -12,6 +12,7 @@ from pykern.language._backend import _active
 _DESCRIPTORS = r"\w*descriptor\w*"
 _ALTERNATIVES = {
     _DESCRIPTORS: "use tl.make_block_ptr, with tl.load and tl.store",
+    r"TensorDescriptor": "pass the tensor and its strides, and use tl.make_block_ptr",
     r"float8\w+|convert_custom_float8\w+": "use tl.float16, tl.bfloat16 or tl.int8",
     r"dot_scaled": "scale the operands, then use tl.dot",
     r"inline_asm_elementwise|extern\w*|builtin": "write it in a @pykern.jit function",

@@ -1,0 +1,110 @@
+"""Lets a file that imports `triton` run on pykern unchanged."""
+
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import pykern
+from pykern import language
+from pykern._autotune import Autotuner
+from pykern._wrappers import Heuristics
+from pykern.language._unsupported import stand_in
+
+# The release whose language pykern follows. Files compare this to choose their import paths.
+_TRITON_VERSION = "3.6.0"
+# WebGPU does not tell. Launchers only size their grids by it, so any number gives right results.
+_MULTIPROCESSORS = 64
+_WARP_SIZE = 32
+
+_SHARED_NAMES = ("Config", "autotune", "cdiv", "heuristics", "jit", "next_power_of_2")
+_LANGUAGE_MODULES = (
+    *("core", "math", "random", "standard", "target_info"),
+    *("extra", "extra.libdevice", "extra.cuda", "extra.cuda.libdevice"),
+)
+
+
+def _torch_device() -> Any:
+    import torch
+
+    return torch.device("cpu")
+
+
+def _device_properties(device: object = 0) -> dict[str, int]:
+    return {
+        "max_shared_mem": pykern.limits().max_workgroup_bytes,
+        "multiprocessor_count": _MULTIPROCESSORS,
+        "warpSize": _WARP_SIZE,
+    }
+
+
+def _driver() -> SimpleNamespace:
+    target = SimpleNamespace(backend="webgpu", arch="webgpu", warp_size=_WARP_SIZE)
+    active = SimpleNamespace(
+        get_active_torch_device=_torch_device,
+        get_current_device=lambda: 0,
+        get_current_target=lambda: target,
+        utils=SimpleNamespace(get_device_properties=_device_properties),
+    )
+    return SimpleNamespace(active=active)
+
+
+def _contents() -> dict[str, dict[str, Any]]:
+    """What each of Triton's modules outside its language holds. Parents come first."""
+    shared = {name: getattr(pykern, name) for name in _SHARED_NAMES}
+    functions = {
+        "JITFunction": pykern.Kernel,
+        "KernelInterface": pykern.Kernel,
+        "constexpr_function": language.constexpr_function,
+    }
+    errors = {
+        "TritonError": pykern.PykernError,
+        "CompilationError": pykern.CompileError,
+        "OutOfResources": pykern.CompileError,
+        "InterpreterError": pykern.KernelFault,
+    }
+    tuners = {"Autotuner": Autotuner, "Heuristics": Heuristics}
+    descriptor = stand_in("triton.tools.tensor_descriptor", "TensorDescriptor")
+    return {
+        "triton": {
+            **shared,
+            **functions,
+            **errors,
+            "__version__": _TRITON_VERSION,
+            "language": language,
+            "testing": pykern.testing,
+        },
+        "triton.errors": errors,
+        "triton.runtime": {**shared, **functions, **errors, **tuners, "driver": _driver()},
+        "triton.runtime.autotuner": {**shared, **errors, **tuners},
+        "triton.runtime.errors": errors,
+        "triton.runtime.jit": {"jit": pykern.jit, **functions},
+        "triton.compiler": errors,
+        "triton.compiler.errors": errors,
+        "triton.tools": {},
+        "triton.tools.tensor_descriptor": {"TensorDescriptor": descriptor},
+        # torch imports these wherever it finds a Triton, even to make an optimiser.
+        "triton.compiler.compiler": {},
+        "triton.backends": {},
+        "triton.backends.compiler": {},
+    }
+
+
+def alias_triton() -> None:
+    """Make later `import triton` and `from triton... import` statements give pykern.
+
+    Call it before importing the files that hold the kernels. Modules that have already imported
+    the real Triton keep it.
+    """
+    if sys.modules.get("triton.language") is language:
+        return
+    for name in [name for name in sys.modules if name.partition(".")[0] == "triton"]:
+        del sys.modules[name]
+    for name, contents in _contents().items():
+        module = sys.modules[name] = ModuleType(name, "pykern, under Triton's name.")
+        vars(module).update(contents, __spec__=ModuleSpec(name, None, is_package=True), __path__=[])
+        parent, _, child = name.rpartition(".")
+        if parent:
+            setattr(sys.modules[parent], child, module)
+    for name in ("testing", "language", *[f"language.{each}" for each in _LANGUAGE_MODULES]):
+        sys.modules[f"triton.{name}"] = sys.modules[f"pykern.{name}"]
