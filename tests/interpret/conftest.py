@@ -1,0 +1,9 @@
+import pytest
+
+from pykern.runtime import executor
+
+
+@pytest.fixture(autouse=True)
+def _on_the_interpreter():
+    with executor.use("interpreter"):
+        yield
