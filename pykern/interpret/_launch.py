@@ -64,7 +64,7 @@ def launch(
         else _argument(executor, name, value)
         for name, value in arguments.items()
     }
-    bound = inspect.BoundArguments(function.signature, values)  # type: ignore[arg-type]
+    bound = inspect.BoundArguments(function.signature, values)
     run, args, kwargs = runnable(function), bound.args, bound.kwargs
     try:
         with executing_on(executor):
