@@ -39,7 +39,8 @@ def _device_properties(device: object = 0) -> dict[str, int]:
 
 
 def _driver() -> SimpleNamespace:
-    target = SimpleNamespace(backend="webgpu", arch="webgpu", warp_size=_WARP_SIZE)
+    # Libraries take the back end for the name of the torch device that their tensors are on.
+    target = SimpleNamespace(backend="cpu", arch="webgpu", warp_size=_WARP_SIZE)
     active = SimpleNamespace(
         get_active_torch_device=_torch_device,
         get_current_device=lambda: 0,
@@ -47,6 +48,21 @@ def _driver() -> SimpleNamespace:
         utils=SimpleNamespace(get_device_properties=_device_properties),
     )
     return SimpleNamespace(active=active)
+
+
+def _testing() -> dict[str, Any]:
+    # Imported late, to keep tabulate out of `import pykern`.
+    from pykern._perf_report import Benchmark, perf_report
+
+    def do_bench_cudagraph(fn: Any, rep: float = 20, *args: Any, **kwargs: Any) -> Any:
+        return pykern.testing.do_bench(fn, rep, rep, *args, **kwargs)
+
+    return {
+        "do_bench": pykern.testing.do_bench,
+        "do_bench_cudagraph": do_bench_cudagraph,
+        "Benchmark": Benchmark,
+        "perf_report": perf_report,
+    }
 
 
 def _contents() -> dict[str, dict[str, Any]]:
@@ -72,20 +88,21 @@ def _contents() -> dict[str, dict[str, Any]]:
             **errors,
             "__version__": _TRITON_VERSION,
             "language": language,
-            "testing": pykern.testing,
+            "set_allocator": lambda allocator: None,
         },
+        "triton.testing": _testing(),
         "triton.errors": errors,
         "triton.runtime": {**shared, **functions, **errors, **tuners, "driver": _driver()},
         "triton.runtime.autotuner": {**shared, **errors, **tuners},
         "triton.runtime.errors": errors,
         "triton.runtime.jit": {"jit": pykern.jit, **functions},
-        "triton.compiler": errors,
+        "triton.compiler": {**errors, "CompiledKernel": pykern.Kernel},
         "triton.compiler.errors": errors,
         "triton.tools": {},
         "triton.tools.tensor_descriptor": {"TensorDescriptor": descriptor},
         # torch imports these wherever it finds a Triton, even to make an optimiser.
-        "triton.compiler.compiler": {},
-        "triton.backends": {},
+        "triton.compiler.compiler": {"triton_key": lambda: f"pykern {pykern.__version__}"},
+        "triton.backends": {"backends": {}},
         "triton.backends.compiler": {},
     }
 
@@ -106,5 +123,5 @@ def alias_triton() -> None:
         parent, _, child = name.rpartition(".")
         if parent:
             setattr(sys.modules[parent], child, module)
-    for name in ("testing", "language", *[f"language.{each}" for each in _LANGUAGE_MODULES]):
+    for name in ("language", *[f"language.{each}" for each in _LANGUAGE_MODULES]):
         sys.modules[f"triton.{name}"] = sys.modules[f"pykern.{name}"]

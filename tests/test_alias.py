@@ -23,7 +23,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 assert tuple(map(int, triton.__version__.split("."))) >= (3, 0, 0)
 DEVICE = driver.active.get_active_torch_device()
 PROGRAMS = driver.active.utils.get_device_properties(0)["multiprocessor_count"]
-assert PROGRAMS > 0 and driver.active.get_current_target().backend == "webgpu"
+assert PROGRAMS > 0 and driver.active.get_current_target().backend == DEVICE.type
 TYPES = {torch.float8_e4m3fn: tl.float8e4nv, torch.float32: tl.float32}
 
 
@@ -47,6 +47,18 @@ def run(x, dy):
     out = torch.empty_like(x)
     kernel[lambda meta: (cdiv(len(x), 2 * meta["HALF"]),)](x, dy, out, len(x))
     return out
+
+
+@triton.testing.perf_report(
+    triton.testing.Benchmark(["m", "n"], [2, (3, 4)], "k", [1, 10], ["a", "b"], "sums", {"c": 5})
+)
+def sweep(m, n, k, c):
+    return m * n * k + c, 0, 0
+
+
+@torch.compile
+def never_called(x):
+    return x
 
 
 class Tanh(torch.autograd.Function):
@@ -74,7 +86,9 @@ pykern.alias_triton()
 assert sys.modules["triton"] is triton and importlib.util.find_spec("triton")
 
 import torch
-from kernels import DEVICE, Tanh
+from kernels import DEVICE, Tanh, sweep
+
+sweep.run(print_data=True, save_path=sys.path[0])
 
 x, goal = torch.zeros(100, device=DEVICE, requires_grad=True), torch.linspace(-0.5, 0.5, 100)
 optimiser = torch.optim.SGD([x], lr=0.5)
@@ -94,3 +108,5 @@ def test_a_whole_triton_file_trains(tmp_path):
         [sys.executable, tmp_path / "train.py"], env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+    assert (tmp_path / "sums.csv").read_text().split() == ["m,n,a,b", "2,2,9,45", "3,4,17,125"]
+    assert "125" in done.stdout

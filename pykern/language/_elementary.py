@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ml_dtypes
-
 from pykern.errors import CompileError
 from pykern.language._arithmetic import cast, clamp, maximum, minimum, where
 from pykern.language._dtypes import float32, float64, int32, int64
@@ -34,8 +32,7 @@ def abs(x: Operand) -> tensor:
 
 
 def _infinity_bits(x: tensor) -> int:
-    layout = ml_dtypes.finfo(x.dtype.numpy)
-    return ((1 << int(layout.nexp)) - 1) << int(layout.nmant)
+    return int((2 * x.dtype.exponent_bias + 1) << x.dtype.fp_mantissa_width)
 
 
 @of_floats

@@ -28,7 +28,6 @@ from pykern.language._tensor import tensor
 MANTISSA_BITS = 23
 MANTISSA_MASK = (1 << MANTISSA_BITS) - 1
 EXPONENT_BIAS = 127
-INFINITY_BITS = 0x7F800000
 INF, NAN = math.inf, math.nan
 
 FloatFunction = Callable[..., tensor]

@@ -30,7 +30,7 @@ _MOST_COMPARED_PAIRS = 1 << 15
 _SORTED_AT_ONCE = 2048
 
 
-def _exchanged(keys: tensor, axis: int, flipped_bits: tensor) -> tensor:
+def _exchanged(keys: tensor, axis: Any, flipped_bits: tensor) -> tensor:
     """Order each element with the one whose index differs in `flipped_bits`."""
     size = keys.shape[axis]
     index = reshape(arange(0, size), [size if at == axis else 1 for at in range(len(keys.shape))])
@@ -42,8 +42,7 @@ def _exchanged(keys: tensor, axis: int, flipped_bits: tensor) -> tensor:
 
 @KernelFunction
 def _bitonic_sort(keys: Any, axis: constexpr) -> Any:
-    half_run = 1
-    distance = 1
+    half_run = distance = convert(1, int32)
     while half_run < keys.shape[axis]:
         # A merge starts by comparing its two sorted halves in mirror image.
         keys = _exchanged(keys, axis, where(distance == half_run, 2 * distance - 1, distance))
