@@ -20,7 +20,7 @@ class Wrapper(ABC):
         self.fn = fn
         self.kernel: Kernel = fn if isinstance(fn, Kernel) else fn.kernel
         self.arg_names = self.kernel.arg_names
-        functools.update_wrapper(self, self.kernel.fn, updated=())
+        self.__name__, self.__doc__ = self.kernel.__name__, self.kernel.__doc__
         self._defaults = {
             name: parameter.default
             for name, parameter in self.kernel.signature.parameters.items()

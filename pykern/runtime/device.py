@@ -44,7 +44,8 @@ class Device(Executor):
 
     def allocate(self, nbytes: int) -> Storage:
         self.check_size(nbytes)
-        return Storage(self, self._pool.take(nbytes), nbytes, self._pool.give_back)
+        buffer = self._pool.take(nbytes)
+        return self._pool.loans.lend(buffer, Storage(self, buffer, nbytes))
 
     def upload(self, data: Bytes) -> Storage:
         self.transfers += 1

@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
+import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,7 @@ from numpy.typing import NDArray
 from pykern.errors import DeviceError
 from pykern.lower.interface import Target
 
+T = TypeVar("T")
 Bytes = NDArray[np.uint8]
 Kind = Literal["device", "portable", "interpreter"]
 
@@ -41,27 +44,36 @@ class Limits:
 
 
 class Storage:
-    """The use of a buffer, which is handed to `release` when the last tensor on it is gone."""
+    """The use of a buffer, shared by the views of one tensor."""
 
-    __slots__ = ("buffer", "executor", "nbytes", "owner", "release")
+    __slots__ = ("__weakref__", "buffer", "executor", "nbytes", "owner")
 
     def __init__(
-        self,
-        executor: Executor,
-        buffer: Any,
-        nbytes: int,
-        release: Callable[[Any], None] | None = None,
-        owner: Storage | None = None,
+        self, executor: Executor, buffer: Any, nbytes: int, owner: Storage | None = None
     ) -> None:
-        self.release = release
         self.executor = executor
         self.buffer = buffer
         self.nbytes = nbytes
         self.owner = owner  # The storage that this one borrows its buffer from.
 
-    def __del__(self) -> None:
-        if self.release:
-            self.release(self.buffer)
+
+class Loans(Generic[T]):
+    """Things that come back when the storage that they were lent to is gone.
+
+    No Python code runs at that moment, which may be in any thread and under any lock.
+    """
+
+    def __init__(self) -> None:
+        self._lent: dict[weakref.ref[Storage], T] = {}
+        self.ended: deque[weakref.ref[Storage]] = deque()
+
+    def lend(self, thing: T, borrower: Storage) -> Storage:
+        self._lent[weakref.ref(borrower, self.ended.append)] = thing
+        return borrower
+
+    def take_back(self) -> T:
+        """The thing of a loan that has ended."""
+        return self._lent.pop(self.ended.popleft())
 
 
 class Executor(ABC):

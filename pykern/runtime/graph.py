@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pykern.lower.interface import Shader
 from pykern.runtime import executor
-from pykern.runtime.executor import Storage
+from pykern.runtime.executor import Loans, Storage
 from pykern.runtime.specialize import map_arguments
 from pykern.runtime.tensor import Tensor
 
@@ -43,8 +44,7 @@ class Graph:
         self._executor = executor.current()
         self._steps: list[Launch | Zero] = []
         self._commands: list[Any] = []
-        self._owned: list[Storage] = []
-        self._spare: dict[int, list[Storage]] = {}
+        self._loans: defaultdict[int, Loans[Storage]] = defaultdict(Loans)
 
     def __len__(self) -> int:
         return len(self.launches)
@@ -76,12 +76,9 @@ class Graph:
 
     def _allocate(self, nbytes: int) -> Storage:
         """Memory for a tensor made during the capture. Temporaries share it, as they do outside."""
-        spare = self._spare.setdefault(nbytes, [])
-        if not spare:
-            self._owned.append(self._executor.allocate(nbytes))
-            spare.append(self._owned[-1])
-        owner = spare.pop()
-        return Storage(self._executor, owner.buffer, nbytes, lambda _: spare.append(owner), owner)
+        loans = self._loans[nbytes]
+        owner = loans.take_back() if loans.ended else self._executor.allocate(nbytes)
+        return loans.lend(owner, Storage(self._executor, owner.buffer, nbytes, owner))
 
     def _record_launch(
         self,
@@ -130,6 +127,7 @@ def capture() -> Iterator[Graph]:
     graph = Graph()
     with _recording_into((*recording.graphs, graph)):
         yield graph
+    graph._loans.clear()
 
 
 def suspended() -> contextlib.AbstractContextManager[None]:

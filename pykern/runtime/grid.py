@@ -21,7 +21,7 @@ def normal_grid(grid: Any) -> Box:
         raise ValueError(
             f"the grid {sizes} has {math.prod(sizes):,} programs; the limit is {_MAX_PROGRAMS:,}"
         )
-    x, y, z, *_ = *sizes, 1, 1
+    x, y, z = (*sizes, 1, 1)[:3]
     return x, y, z
 
 

@@ -64,7 +64,7 @@ class HostArrays:
 
     def _upload_group(self, start: int, stop: int, names: list[str]) -> None:
         arrays = [self._arrays[name] for name in names]
-        data = np.frombuffer((ctypes.c_uint8 * (stop - start)).from_address(start), np.uint8)
+        data = np.asarray((ctypes.c_uint8 * (stop - start)).from_address(start), np.uint8)
         widest = max(arrays, key=lambda array: array.itemsize)
         if padding := (start - widest.ctypes.data) % widest.itemsize:
             start, data = start - padding, np.concatenate([np.zeros(padding, np.uint8), data])

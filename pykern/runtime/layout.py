@@ -10,8 +10,14 @@ Ints = tuple[int, ...]
 
 def as_ints(values: Any, what: str) -> Ints:
     """An int, a sequence of ints, or a tuple around one, as a tuple of ints."""
-    if type(values) is tuple and len(values) == 1 and isinstance(values[0], Sequence):
-        values = values[0]
+    if type(values) is tuple:
+        for value in values:
+            if type(value) is not int:
+                break
+        else:
+            return values
+        if len(values) == 1 and isinstance(values[0], Sequence):
+            values = values[0]
     try:
         return tuple(map(operator.index, values if hasattr(values, "__len__") else (values,)))
     except TypeError:

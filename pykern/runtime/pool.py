@@ -2,10 +2,10 @@
 
 import gc
 import threading
-from collections import deque
 from collections.abc import Callable
 
 from pykern.errors import DeviceError
+from pykern.runtime.executor import Loans
 from pykern.runtime.native import Buffer, Gpu, Usage
 
 _USAGE = Usage.STORAGE | Usage.COPY_SRC | Usage.COPY_DST
@@ -25,23 +25,13 @@ class Pool:
         self._buffer_bytes = buffer_bytes
         self._on_release = on_release
         self._lock = threading.Lock()
-        # If only its tensor held a buffer, collecting a cycle would release it and also return it.
-        self._all: set[Buffer] = set()
         self._by_size: dict[int, list[Buffer]] = {}
         self._idle: dict[Buffer, None] = {}  # The longest idle comes first.
         self._idle_bytes = self._peak_bytes = self.allocated_bytes = 0
-        # The garbage collector may return a buffer at any moment, so this takes no lock.
-        self._returned: deque[Buffer] = deque()
-        self.give_back = self._returned.append
+        self.loans: Loans[Buffer] = Loans()
 
     def take(self, nbytes: int) -> Buffer:
-        # Eight sizes to each doubling, but never past a limit that `nbytes` itself respects.
-        if nbytes <= _SMALLEST:
-            size = _SMALLEST
-        else:
-            step = 1 << (nbytes - 1).bit_length() - 4
-            limit = self._binding_bytes if nbytes <= self._binding_bytes else self._buffer_bytes
-            size = min(-(-nbytes // step) * step, limit)
+        size = self._size_for(nbytes)
         with self._lock:
             self._collect()
             if spare := self._by_size.get(size):
@@ -57,6 +47,14 @@ class Pool:
             self._collect()
             self._release(self._allowance())
 
+    def _size_for(self, nbytes: int) -> int:
+        """Eight sizes to each doubling, but never past a limit that `nbytes` itself respects."""
+        if nbytes <= _SMALLEST:
+            return _SMALLEST
+        step = 1 << ((nbytes - 1).bit_length() - 4)
+        limit = self._binding_bytes if nbytes <= self._binding_bytes else self._buffer_bytes
+        return min(-(-nbytes // step) * step, limit)
+
     def _allowance(self) -> int:
         return min(max(self._peak_bytes, _IDLE_FLOOR), _IDLE_CEILING)
 
@@ -69,14 +67,13 @@ class Pool:
             self._collect()
             self._release(-1)
             buffer = self._gpu.buffer(size, _USAGE)
-        self._all.add(buffer)
         self.allocated_bytes += size
         self._peak_bytes = max(self._peak_bytes, self.allocated_bytes - self._idle_bytes)
         return buffer
 
     def _collect(self) -> None:
-        while self._returned:
-            buffer = self._returned.popleft()
+        while self.loans.ended:
+            buffer = self.loans.take_back()
             self._idle[buffer] = None
             self._idle_bytes += buffer.size
             self._by_size.setdefault(buffer.size, []).append(buffer)
@@ -91,7 +88,6 @@ class Pool:
 
     def _forget(self, buffer: Buffer) -> None:
         del self._idle[buffer]
-        self._all.remove(buffer)
         self._by_size[buffer.size].remove(buffer)
         self._idle_bytes -= buffer.size
         self.allocated_bytes -= buffer.size

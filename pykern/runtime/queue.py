@@ -58,7 +58,8 @@ class Queue:
     def submit(self, encoder: Encoder, count: int = 0) -> None:
         """Submit `encoder`, which holds the first `count` pending commands."""
         self._room = None
-        self._uploads[0].unmap()
+        for chunk in (self._uploads[0], *self._downloads):  # wgpu aborts on one that is mapped.
+            chunk.unmap()
         try:
             handles = ffi.new("WGPUCommandBuffer[]", [finished := encoder.finish()])
         except DeviceError:
@@ -116,15 +117,12 @@ class Queue:
             chunk.last_submission = self._in_flight[-1]
 
         with self.lock:
+            if pieces:
+                request(0)
             for number, offset in enumerate(pieces):
-                if number == 0:
-                    request(0)
                 if number + 1 < len(pieces):
                     request(number + 1)
-                chunk, piece = self._downloads[number % 2], data[offset : offset + CHUNK_BYTES]
-                try:
-                    piece[:] = chunk.map(piece.size)
-                finally:
-                    chunk.unmap()
+                piece = data[offset : offset + CHUNK_BYTES]
+                piece[:] = self._downloads[number % 2].map(piece.size)
             self.due = perf_counter() + BATCH_SECONDS
         return data[skipped : skipped + stop - start]

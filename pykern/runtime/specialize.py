@@ -141,7 +141,7 @@ def constant_key(name: str, value: Any) -> Hashable:
     is_array = isinstance(value, Tensor | np.ndarray) or foreign.is_torch(value)
     if is_array or not isinstance(value, Hashable):
         raise TypeError(f"{name} is a constexpr, so it cannot be a {kind.__name__}")
-    return kind, value
+    return (kind, value)  # type: ignore[return-value]
 
 
 def map_arguments(

@@ -3,8 +3,6 @@
 wgpu's own `write_buffer` loses the device when memory runs out, and `read_buffer` is slow.
 """
 
-from typing import Any
-
 import numpy as np
 
 from pykern.errors import DeviceError
@@ -12,11 +10,6 @@ from pykern.runtime.executor import Bytes
 from pykern.runtime.native import Gpu, Usage, ffi, lib
 
 CHUNK_BYTES = 8 << 20
-
-
-@ffi.callback("void(WGPUMapAsyncStatus, WGPUStringView, void *, void *)")  # type: ignore[untyped-decorator]
-def _on_mapped(status: int, _message: Any, outcome: Any, _unused: Any) -> None:
-    ffi.cast("uint32_t *", outcome)[0] = status
 
 
 class Chunk:
@@ -27,10 +20,16 @@ class Chunk:
         self.buffer = gpu.buffer(CHUNK_BYTES, usage)
         self._gpu = gpu
         self._mode = lib.WGPUMapMode_Write if for_upload else lib.WGPUMapMode_Read
-        self._outcome = ffi.new("uint32_t *")
-        self._callback = ffi.new(
+        self._outcome: int | BaseException | None = None
+        # cffi would print and swallow a Ctrl-C that lands in the callback.
+        self._on_mapped = ffi.callback(
+            "WGPUBufferMapCallback",
+            lambda status, *_: setattr(self, "_outcome", status),
+            onerror=lambda _, error, __: setattr(self, "_outcome", error),
+        )
+        self._request = ffi.new(
             "WGPUBufferMapCallbackInfo *",
-            (ffi.NULL, lib.WGPUCallbackMode_AllowSpontaneous, _on_mapped, self._outcome),
+            (ffi.NULL, lib.WGPUCallbackMode_AllowSpontaneous, self._on_mapped),
         )
         self._requested = False
         self.last_submission: int | None = None
@@ -38,13 +37,15 @@ class Chunk:
     def map(self, size: int = CHUNK_BYTES) -> Bytes:
         """The first `size` bytes, once the device is done with them."""
         self.unmap()
-        self._outcome[0] = 0
+        self._outcome = None
         self._requested = True
-        lib.wgpuBufferMapAsync(self.buffer.handle, self._mode, 0, size, self._callback[0])
+        lib.wgpuBufferMapAsync(self.buffer.handle, self._mode, 0, size, self._request[0])
         self._gpu.wait(self.last_submission)
-        if not self._outcome[0]:
+        if self._outcome is None:
             self._gpu.wait()
-        if self._outcome[0] != lib.WGPUMapAsyncStatus_Success:
+        if isinstance(self._outcome, BaseException):
+            raise self._outcome
+        if self._outcome != lib.WGPUMapAsyncStatus_Success:
             raise DeviceError("the device's memory cannot be reached; the device may be lost")
         address = lib.wgpuBufferGetMappedRange(self.buffer.handle, 0, size)
         return np.frombuffer(ffi.buffer(address, size), np.uint8)

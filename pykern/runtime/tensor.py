@@ -37,6 +37,7 @@ class Tensor:
         "_storage",
         "_strides",
         "dtype",
+        "itemsize",
         "shape",
     )
 
@@ -53,6 +54,7 @@ class Tensor:
         self._storage = storage
         self._buffer = buffer = storage.buffer
         self._element = element
+        self.itemsize: int = element.itemsize
         self._strides = strides  # None stands for row-major, until someone asks.
         self._dense = strides is None or layout.is_dense(shape, strides)
         self._offset = offset = offset if offset and 0 not in shape else 0
@@ -66,18 +68,14 @@ class Tensor:
         return len(self.shape)
 
     @property
-    def itemsize(self) -> int:
-        return self._element.itemsize
-
-    @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * self._element.itemsize
+        return math.prod(self.shape) * self.itemsize
 
     def dim(self) -> int:
         return len(self.shape)
 
     def element_size(self) -> int:
-        return self._element.itemsize
+        return self.itemsize
 
     def numel(self) -> int:
         return math.prod(self.shape)

@@ -53,7 +53,7 @@ def parameter_packer(
         if field.kind == "grid":
             return f"grid[{field.source}]"
         name, *path = str(field.source).split(".")
-        indices = "".join(f"[{int(index)}]" for index in (names.index(name), *path))
+        indices = "".join(f"[{index}]" for index in (str(names.index(name)), *path))
         return _FIELD_VALUES[field.kind].format(f"values{indices}")
 
     layout = struct.Struct("<" + "".join(field.format for field in fields))
