@@ -168,7 +168,7 @@ def min(
     return_indices_tie_break_left: bool = True,
     keep_dims: bool = False,
 ) -> Any:
-    """The smallest element along an axis, NaN aside; with `return_indices`, also its first index."""
+    """The smallest element along an axis, NaN aside; with `return_indices`, its first index too."""
     return _extremum(False, input, axis, return_indices, keep_dims)
 
 

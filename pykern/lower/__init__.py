@@ -1,0 +1,5 @@
+"""The compiler: Python's syntax tree, to tile IR, to thread IR, to WGSL."""
+
+from pykern.lower.pipeline import lower
+
+__all__ = ["lower"]

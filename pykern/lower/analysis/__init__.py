@@ -1,0 +1,1 @@
+"""What is worked out about the tile IR before any code is made."""

@@ -1,0 +1,46 @@
+"""Tracing a whole kernel for one specialisation of its arguments."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from pykern.language._backend import executing_on
+from pykern.language._constexpr import unwrap
+from pykern.language._dtypes import int32
+from pykern.language._function import KernelFunction
+from pykern.language._primitives import representable
+from pykern.language._tensor import pointer
+from pykern.lower.frontend.builder import Builder
+from pykern.lower.frontend.statements import Tracer, inline
+from pykern.lower.interface import PointerSpec, ScalarSpec
+from pykern.lower.tile_ir import Block
+
+
+class Traced(NamedTuple):
+    body: Block
+    pointers: dict[str, PointerSpec]
+    is_current: Callable[[], bool]
+
+
+def trace(function: KernelFunction, arguments: dict[str, Any]) -> Traced:
+    builder = Builder(inline)
+    pointers: dict[str, PointerSpec] = {}
+
+    def enter(name: str, argument: Any) -> Any:
+        if isinstance(argument, PointerSpec):
+            pointers[name] = argument
+            builder.pointer_names.append(name)
+            return pointer(argument.dtype, (len(pointers) - 1,), builder.constant(0, int32))
+        if isinstance(argument, ScalarSpec):
+            if argument.value is not None:
+                value = representable(argument.value, argument.dtype)
+                return builder.constant(value, argument.dtype)
+            return builder.pure("argument", (), argument.dtype, (), (name, argument))
+        if isinstance(argument, tuple):
+            items = [enter(f"{name}.{index}", item) for index, item in enumerate(argument)]
+            return getattr(argument, "_make", tuple)(items)
+        return unwrap(argument)
+
+    with executing_on(builder):
+        names = {name: enter(name, argument) for name, argument in arguments.items()}
+        Tracer(builder, function, names).run(function.tree.body)
+    return Traced(builder.block, pointers, builder.globals.is_current)

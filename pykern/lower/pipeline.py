@@ -1,0 +1,92 @@
+"""The compiler's passes, in order."""
+
+import sys
+import threading
+from typing import Any
+
+from pykern.errors import CompileError
+from pykern.language._function import KernelFunction
+from pykern.lower.analysis.facts import Facts
+from pykern.lower.analysis.probe import find_divisors
+from pykern.lower.frontend.kernel import trace
+from pykern.lower.interface import Binding, GridSpec, Shader, Target
+from pykern.lower.layout import MAX_UNROLLED_SLOTS
+from pykern.lower.passes.allocate import allocate
+from pykern.lower.passes.barriers import insert_barriers
+from pykern.lower.passes.prune import prune
+from pykern.lower.passes.widths import settle_bindings
+from pykern.lower.thread.program import Program
+from pykern.lower.tile_ir import Place
+from pykern.lower.wgsl.module import print_module
+
+_WARP = 32
+_DEFAULT_WARPS = 4
+_RECURSION_LIMIT = 200_000  # Evaluation recurses along a kernel's longest chain of operations.
+_one_at_a_time = threading.RLock()
+
+
+def lower(
+    function: KernelFunction,
+    arguments: dict[str, Any],
+    grid: GridSpec,
+    num_warps: int | None,
+    target: Target,
+) -> Shader:
+    """The shader for one specialisation. An argument is a spec, a constant, or a tuple of those."""
+    with _one_at_a_time:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+        try:
+            return _run_passes(function, arguments, grid, num_warps, target)
+        finally:
+            sys.setrecursionlimit(limit)
+
+
+def _run_passes(
+    function: KernelFunction,
+    arguments: dict[str, Any],
+    grid: GridSpec,
+    num_warps: int | None,
+    target: Target,
+) -> Shader:
+    traced = trace(function, arguments)
+    facts = Facts(traced, grid, target)
+    find_divisors(facts)
+    threads = _workgroup_size(facts, num_warps)
+    program = Program(facts, threads)
+    body = program.build()
+    uses = prune(body)
+    used = settle_bindings(body, uses)
+    bindings = [memory for memory in program.bindings.values() if memory in used]
+    if len(bindings) > target.max_bindings:
+        raise CompileError(
+            f"the kernel uses {len(bindings)} buffers, and the device's limit is "
+            f"{target.max_bindings}",
+            "pass views of one tensor, which share a binding, or split the kernel",
+            Place(function, function.tree, None).position(),
+        )
+    arrays, workgroup_bytes = allocate(body, target.max_workgroup_bytes)
+    insert_barriers(body)
+    module = print_module(function.__name__, body, uses, bindings, arrays, threads, target)
+    return Shader(
+        threads=threads,
+        bindings=tuple(Binding(memory.name, memory.is_writable) for memory in bindings),
+        written=facts.written,
+        workgroup_bytes=workgroup_bytes,
+        is_current=traced.is_current,
+        **module._asdict(),
+    )
+
+
+def _workgroup_size(facts: Facts, num_warps: int | None) -> int:
+    """Unasked, a workgroup grows until its largest tile can stay in registers."""
+    most = 1 << (facts.target.max_threads.bit_length() - 1)
+    if num_warps is None:
+        threads = _WARP * _DEFAULT_WARPS
+        largest = max((value.numel for value in facts.values), default=1)
+        while largest > threads * MAX_UNROLLED_SLOTS:
+            threads *= 2
+        return min(threads, most)
+    if num_warps < 1 or num_warps & (num_warps - 1):
+        raise ValueError(f"num_warps must be a power of two, got {num_warps}")
+    return min(_WARP * num_warps, most)

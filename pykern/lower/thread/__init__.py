@@ -1,0 +1,1 @@
+"""From the tile IR to the scalar code that one thread runs."""

@@ -1,0 +1,89 @@
+"""Integer division that truncates, gives 0 for a divisor of 0, and avoids dividing where it can."""
+
+from __future__ import annotations
+
+from pykern.language._dtypes import int32, uint32
+from pykern.lower.interface import Field
+from pykern.lower.thread.ir import Node
+from pykern.lower.thread.logic import Logic, fits
+
+
+def _is_power_of_two(node: Node) -> bool:
+    return node.op == "const" and node.attr > 0 and not node.attr & (node.attr - 1)
+
+
+def _is_small(node: Node) -> bool:
+    return node.type.itemsize == 8 and fits(node, int32) and node.low > -(1 << 31)
+
+
+def _argument_name(divisor: Node) -> str | None:
+    """The name of the positive int32 argument that the divisor is, if it is one."""
+    while divisor.op == "assume":
+        divisor = divisor.args[0]
+    is_argument = divisor.op == "field" and divisor.attr.kind == "value"
+    return (
+        divisor.attr.source if is_argument and divisor.type is int32 and divisor.low > 0 else None
+    )
+
+
+class Division(Logic):
+    def quotient(self, a: Node, b: Node) -> Node:
+        zero = self.const(0, a.type)
+        if b is zero or a is zero:
+            return zero
+        return self.select(self.equal(b, zero), zero, self._divide(a, b))
+
+    def remainder(self, a: Node, b: Node) -> Node:
+        zero = self.const(0, a.type)
+        if b is zero or a is zero or (b.op == "const" and abs(b.attr) == 1):
+            return zero
+        if _is_small(a) and _is_small(b):
+            return self.resize(self.remainder(self.resize(a, int32), self.resize(b, int32)), a.type)
+        if a.low >= 0 and _is_power_of_two(b):
+            return self.keep_bits(a, b.attr - 1)
+        if a.low >= 0 and b.op == "const" and b.attr > 0 and (parts := self.separate(a, b.attr)):
+            return self.remainder(parts[1], b)
+        a, rest = self.peel(a, b.divisor) if a.low >= 0 and b.low > 0 else (a, 0)
+        # Not WGSL's `%`: NVIDIA's Vulkan driver gets that wrong for negative operands.
+        result = self.sub(a, self.mul(b, self._divide(a, b)))
+        result = self.select(self.equal(b, zero), zero, result)
+        unit = min(a.divisor, b.divisor)
+        largest = max(b.high, -b.low) - unit
+        low, high = max(min(a.low, 0), -largest), min(max(a.high, 0), largest)
+        return self.plus(self.assume(result, low, high, unit), rest)
+
+    def _divide(self, a: Node, b: Node) -> Node:
+        """The quotient, or anything if `b` is 0."""
+        type = a.type
+        if b.op == "const" and abs(b.attr) == 1:
+            return self.scale(a, b.attr)
+        if a.op == b.op == "const":
+            return self.const(abs(a.attr) // abs(b.attr) * (-1 if a.attr * b.attr < 0 else 1), type)
+        if _is_small(a) and _is_small(b):
+            return self.resize(self.quotient(self.resize(a, int32), self.resize(b, int32)), type)
+        largest = max(a.high, -a.low)
+        bounds = (0 if a.low >= 0 and b.low >= 0 else -largest, largest)
+        if a.low >= 0 and b.low > 0:
+            if a.high < b.low:
+                return self.const(0, type)
+            if _is_power_of_two(b):
+                return self.shift_down(a, b.attr.bit_length() - 1)
+            if b.op == "const" and (parts := self.separate(a, b.attr)):
+                return self.add(parts[0], self._divide(parts[1], b))
+            bounds = (a.low // b.high, a.high // b.low)
+            a = self.peel(a, b.divisor)[0]
+        elif b.low > 0:
+            bounds = (-(-a.low // b.low), max(a.high, 0) // b.low)
+        if name := _argument_name(b):
+            return self.assume(self._multiply_by_inverse(a, name), *bounds)
+        return self.node("quotient", type, (a, b), None, bounds)
+
+    def _multiply_by_inverse(self, a: Node, argument: str) -> Node:
+        """See `division_magic`, which the host computes for each launch."""
+        multiplier = self.node("field", uint32, (), Field("multiplier", argument, "I"))
+        count = self.node("field", uint32, (), Field("shift", argument, "I"), (0, 31))
+        negative = self.less(a, self.zero)
+        size = self.resize(self.select(negative, self.scale(a, -1), a), uint32)
+        total = self.add(self.node("umulhi", uint32, (size, multiplier)), size)
+        result = self.resize(self.shift("shr", total, count), int32)
+        return self.select(negative, self.scale(result, -1), result)

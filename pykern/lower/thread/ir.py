@@ -1,0 +1,143 @@
+"""The thread IR: a graph of scalar nodes, and the statements that order it.
+
+Pure nodes are unique, so equal expressions are one object, and they belong to no block. A pinned
+node reads something that changes, and is defined by the statement that holds it.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pykern.errors import Position
+from pykern.language import _dtypes
+from pykern.language._backend import Number
+from pykern.language._dtypes import dtype, int1, int32, uint32
+
+MAX_DIVISOR = 1 << 30
+RANGES = {
+    each: (each.get_int_min_value(), each.get_int_max_value()) if each.is_int() else (0, 0)
+    for each in _dtypes.ALL
+}
+
+
+def lowest_bit(value: int) -> int:
+    return min(value & -value, MAX_DIVISOR) or MAX_DIVISOR
+
+
+class Node:
+    """A value of 32 or 64 bits, or a bool.
+
+    An integer lies in [low, high] and is a multiple of `divisor`, a power of two. These facts hold
+    under wrap-around too: a result that might wrap gets its type's whole range.
+    """
+
+    __slots__ = ("args", "attr", "divisor", "high", "low", "name", "op", "serial", "type", "varies")
+
+    def __init__(self, op: str, type: dtype, args: tuple[Node, ...], attr: Any, serial: int):
+        self.op = op
+        self.type = type
+        self.args = args
+        self.attr = attr
+        self.serial = serial
+        self.low, self.high = RANGES[type]
+        self.divisor = 1
+        self.name: str | None = None
+        self.varies = False  # It may differ between the threads of a workgroup.
+        for arg in args:
+            self.varies |= arg.varies
+
+
+Point = tuple[Node, ...]  # The coordinates of one element of a tile.
+
+
+@dataclass(eq=False)
+class Local:
+    """A thread's variable: an array of `size` elements, or one value if that is 0."""
+
+    name: str
+    type: dtype
+    size: int = 0
+
+
+@dataclass(eq=False)
+class Memory:
+    """A storage binding, or a stretch of workgroup memory, addressed in 32-bit words."""
+
+    name: str
+    scalar: dtype = uint32
+    is_workgroup: bool = False
+    is_writable: bool = True
+    is_atomic: bool = False
+    width: int = 4  # Words to an element. Two threads never write parts of one element.
+    words: int = 0
+    start: int = 0  # In elements, within the workgroup array of this width.
+    position: Position | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Statement:
+    op: str
+    nodes: tuple[Node, ...] = ()
+    attr: Any = None
+    blocks: tuple[Block, ...] = field(default=())
+
+
+Block = list[Statement]
+
+
+def statements(block: Block) -> Iterator[Statement]:
+    """Every statement, nested ones included, in program order."""
+    for statement in block:
+        yield statement
+        for inner in statement.blocks:
+            yield from statements(inner)
+
+
+class Graph:
+    """Makes nodes, without simplifying them."""
+
+    def __init__(self) -> None:
+        self._unique: dict[tuple[Any, ...], Node] = {}
+        self._serials = itertools.count()
+        self.true, self.false = self.const(True, int1), self.const(False, int1)
+        self.zero = self.const(0)
+
+    def fresh(self, op: str, type: dtype, args: tuple[Node, ...] = (), attr: Any = None) -> Node:
+        """A node that equals no other."""
+        return Node(op, type, args, attr, next(self._serials))
+
+    def node(
+        self,
+        op: str,
+        type: dtype,
+        args: tuple[Node, ...] = (),
+        attr: Any = None,
+        bounds: tuple[int, int] | None = None,
+        divisor: int = 1,
+    ) -> Node:
+        key = (op, type, args, attr)
+        node = self._unique.get(key)
+        if node is None:
+            node = self._unique[key] = Node(op, type, args, attr, next(self._serials))
+            if bounds and node.low <= bounds[0] <= bounds[1] <= node.high:
+                node.low, node.high = bounds
+            node.divisor = min(divisor, MAX_DIVISOR)
+        return node
+
+    def const(self, value: Number, type: dtype = int32) -> Node:
+        """A constant. An integer wraps into its type."""
+        key = (repr(value) if type.kind == "float" else value, type)
+        node = self._unique.get(key)
+        if node is not None:
+            return node
+        if type.kind == "float":
+            node = self.fresh("const", type, (), float(value))
+        else:
+            low, high = RANGES[type]
+            wrapped = (int(value) - low) % (high - low + 1) + low
+            node = self.node("const", type, (), wrapped, (wrapped, wrapped), lowest_bit(wrapped))
+        self._unique[key] = node
+        return node

@@ -1,0 +1,1 @@
+"""From the thread IR to WGSL text."""

@@ -1,0 +1,108 @@
+"""A whole shader: its declarations around the printed body."""
+
+from __future__ import annotations
+
+import struct
+from collections import Counter
+from typing import NamedTuple
+
+from pykern.lower.interface import Field, Target
+from pykern.lower.thread.ir import Block, Memory, Node
+from pykern.lower.wgsl.body import Body
+from pykern.lower.wgsl.helpers import called_by
+from pykern.lower.wgsl.spelling import Spelling, array_name, identifier
+
+_FIELD_TYPES = {"i": "i32", "I": "u32", "f": "f32"}
+_BUILTINS = {
+    "thread": "@builtin(local_invocation_index) thread: u32",
+    "group.": "@builtin(workgroup_id) group: vec3<u32>",
+    "groups.": "@builtin(num_workgroups) groups: vec3<u32>",
+    "subgroup_lane": "@builtin(subgroup_invocation_id) subgroup_lane: u32",
+}
+# Once lavapipe's budget of rounds is spent, every loop stops after one, and so does this one.
+_WATCHDOG = [
+    "var rounds = 0u;",
+    "loop { rounds++; if rounds >= min(groups.x + 1u, 2u) { break; } }",
+    "if rounds < 2u { loops_were_cut = 1u; }",
+]
+
+
+class Module(NamedTuple):
+    wgsl: str
+    fields: tuple[Field, ...]
+    immediate: bool
+    watchdog: bool
+    features: frozenset[str]
+
+
+def _unique(names: list[str], suffixes: list[str]) -> list[str]:
+    spelled = [identifier(name, suffix) for name, suffix in zip(names, suffixes, strict=True)]
+    return [name + "x" * spelled[:index].count(name) for index, name in enumerate(spelled)]
+
+
+def print_module(
+    name: str,
+    body: Block,
+    uses: Counter[Node],
+    bindings: list[Memory],
+    arrays: dict[int, int],
+    threads: int,
+    target: Target,
+) -> Module:
+    # Wide fields go first, so that none needs padding.
+    fields = sorted(
+        (node.attr for node in uses if node.op == "field"),
+        key=lambda field: (-struct.calcsize(field.format), str(field.source), field.kind),
+    )
+    members = _unique([str(f.source) for f in fields], [field.kind for field in fields])
+    buffers = _unique([memory.name for memory in bindings], ["data"] * len(bindings))
+    spelling = Spelling(
+        target, dict(zip(bindings, buffers, strict=True)), dict(zip(fields, members, strict=True))
+    )
+    can_watch = target.limits_loops and len(bindings) < target.max_bindings
+    code = _main(Body(spelling, uses, []).lines(body), threads)
+    watchdog = can_watch and any(loop in code for loop in ("loop {", "for (", "wide_quotient"))
+    if watchdog:
+        code = _main(Body(spelling, uses, _WATCHDOG).lines(body), threads)
+    size = struct.calcsize("<" + "".join(field.format for field in fields))
+    immediate = 0 < size <= target.immediate_bytes
+
+    lines = [f"// {identifier(name, '')[:-1]}"]
+    if target.browser and "subgroup_size" in spelling.features:
+        lines.append("enable subgroups;")
+    if fields:
+        types = [_FIELD_TYPES.get(field.format, "vec2<u32>") for field in fields]
+        lines += [
+            "struct Args {",
+            *[f"  {m}: {t}," for m, t in zip(members, types, strict=True)],
+            "}",
+        ]
+        space = "var<immediate>" if immediate else "@group(1) @binding(0) var<uniform>"
+        lines.append(f"{space} args: Args;")
+    for number, (memory, buffer) in enumerate(zip(bindings, buffers, strict=True)):
+        element = spelling.type(memory.scalar, memory.width)
+        if memory.is_atomic:
+            element = f"atomic<{element}>"
+            spelling.features |= {"float32_atomics"} if memory.scalar.is_floating() else set()
+        lines.append(_storage(number, buffer, f"array<{element}>", memory.is_writable))
+    if watchdog:
+        lines.append(_storage(len(bindings), "loops_were_cut", "u32", True))
+    for width, length in arrays.items():
+        element = "u32" if width == 1 else f"vec{width}<u32>"
+        lines.append(f"var<workgroup> {array_name(width)}: array<{element}, {length}>;")
+    if any(node.op == "agree" for node in uses):
+        lines.append("var<workgroup> agreed: u32;")
+    wgsl = "\n\n".join(["\n".join(lines), *called_by(code), code]) + "\n"
+    features = spelling.features | ({"immediate_bytes"} if immediate else set())
+    return Module(wgsl, tuple(fields), immediate, watchdog, frozenset(features))
+
+
+def _storage(number: int, name: str, type: str, is_writable: bool) -> str:
+    access = "read_write" if is_writable else "read"
+    return f"@group(0) @binding({number}) var<storage, {access}> {name}: {type};"
+
+
+def _main(lines: list[str], threads: int) -> str:
+    text = "".join([f"  {line}\n" for line in lines])
+    inputs = [f"\n  {line}," for word, line in _BUILTINS.items() if word in text]
+    return f"@compute @workgroup_size({threads})\nfn main({''.join(inputs)}\n) {{\n{text}}}"
