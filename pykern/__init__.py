@@ -13,6 +13,7 @@ from pykern._jit import Kernel, jit
 from pykern._tuned import tuned
 from pykern._wrappers import heuristics
 from pykern.errors import CompileError, DeviceError, KernelFault, PykernError
+from pykern.language import constexpr_function
 from pykern.runtime.creation import asarray, empty, empty_like, zeros, zeros_like
 from pykern.runtime.executor import Limits, limits, synchronize
 from pykern.runtime.foreign import as_dtype
@@ -42,6 +43,7 @@ __all__ = [
     "autotune",
     "capture",
     "cdiv",
+    "constexpr_function",
     "empty",
     "empty_like",
     "heuristics",

@@ -28,19 +28,27 @@ _PRUNING_KEYS = frozenset({"early_config_prune", "perf_model", "top_k"})
 
 
 class Autotuner(Wrapper):
-    """A kernel under `autotune`. `best_config` is that of the latest launch."""
+    """A kernel under `autotune`. `best_config` is that of the latest launch.
+
+    Libraries subclass Triton's, so the constructor and public attributes are the same as there.
+    """
 
     def __init__(
         self,
         fn: Kernel | Wrapper,
+        arg_names: Sequence[str],
         configs: Iterable[Config],
         key: Iterable[str],
-        pruning: Mapping[str, Any],
-        reset_to_zero: Iterable[str],
-        pre_hook: Callable[..., object] | None,
-        post_hook: Callable[..., object] | None,
-        milliseconds: float,
-        do_bench: Callable[..., Any] | None,
+        reset_to_zero: Iterable[str] | None,
+        restore_value: Iterable[str] | None,
+        pre_hook: Callable[..., object] | None = None,
+        post_hook: Callable[..., object] | None = None,
+        prune_configs_by: Mapping[str, Any] | None = None,
+        warmup: float | None = None,
+        rep: float | None = None,
+        use_cuda_graph: bool = False,
+        do_bench: Callable[..., Any] | None = None,
+        cache_results: bool = True,
     ) -> None:
         super().__init__(fn)
         self.configs = list(configs) or [Config({})]
@@ -48,18 +56,24 @@ class Autotuner(Wrapper):
         self.cache: dict[Hashable, Config] = {}
         self.best_config: Config | None = None
         self.configs_timings: dict[Config, float] = {}  # Milliseconds, from the latest tuning.
-        self._pruning = pruning
-        self._reset_to_zero = list(reset_to_zero)
+        self.reset_to_zero = list(reset_to_zero or ())
+        self.restore_value = list(restore_value or ())
+        self.user_defined_pre_hook = pre_hook is not None
+        self.user_defined_post_hook = post_hook is not None
+        pruning = prune_configs_by or {}
+        self.early_config_prune = pruning.get("early_config_prune")
+        self.perf_model = pruning.get("perf_model")
+        self.configs_top_k = pruning.get("top_k", 1.0)
         self._pre_hook = pre_hook
         self._post_hook = post_hook
-        self._seconds = milliseconds / 1000
+        self._seconds = (rep or _DEFAULT_MILLISECONDS) / 1000
         self._do_bench = do_bench
         self._lock = threading.RLock()
         if unknown := pruning.keys() - _PRUNING_KEYS:
             raise ValueError(
                 f"prune_configs_by takes {sorted(_PRUNING_KEYS)}, got {min(unknown)!r}"
             )
-        if unknown := set(self._reset_to_zero) - set(self.arg_names):
+        if unknown := set(self.reset_to_zero) - set(self.arg_names):
             raise ValueError(f"reset_to_zero names {min(unknown)!r}, which {self.kernel} lacks")
 
     def _supply(self, grid: Grid | None, args: tuple[Any, ...], kwargs: Arguments) -> Arguments:
@@ -102,7 +116,7 @@ class Autotuner(Wrapper):
         with suspended():
             self.configs_timings = timings = self._measure(configs, grid, args, kwargs)
             best = min(timings, key=timings.__getitem__)
-            for name in self._reset_to_zero:
+            for name in self.reset_to_zero:
                 _zero(named.get(name))
             if self._pre_hook:
                 self._pre_hook(named | best.all_kwargs(), reset_only=True)
@@ -124,12 +138,12 @@ class Autotuner(Wrapper):
 
     def _pruned(self, named: Arguments, kwargs: Arguments) -> list[Config]:
         configs = list(self.configs)
-        if prune := self._pruning.get("early_config_prune"):
+        if prune := self.early_config_prune:
             configs = list(prune(configs, named, **kwargs))
             if not configs:
                 raise ValueError(f"early_config_prune left {self.kernel} no configuration")
-        if model := self._pruning.get("perf_model"):
-            top_k = self._pruning.get("top_k", 1.0)
+        if model := self.perf_model:
+            top_k = self.configs_top_k
             if isinstance(top_k, float) and top_k <= 1:
                 top_k = len(self.configs) * top_k
             configs.sort(key=lambda config: model(**named | config.all_kwargs()))
@@ -141,7 +155,7 @@ class Autotuner(Wrapper):
     ) -> dict[Config, float]:
         """The milliseconds of each configuration that the device can run."""
         named = self._named(args, kwargs)
-        trials = Trials(self.kernel, self._reset_to_zero)
+        trials = Trials(self.kernel, self.reset_to_zero)
         graphs: dict[Config, Graph] = {}
         failures: list[Exception] = []
 
@@ -228,14 +242,5 @@ def autotune(
     `rep` is the milliseconds to spend on each configuration. Choices are always kept on disk.
     """
     configs = list(configs)
-    return lambda fn: Autotuner(
-        fn,
-        configs,
-        key,
-        prune_configs_by or {},
-        reset_to_zero or (),
-        pre_hook,
-        post_hook,
-        rep or _DEFAULT_MILLISECONDS,
-        do_bench,
-    )
+    options = (pre_hook, post_hook, prune_configs_by, warmup, rep, use_cuda_graph, do_bench)
+    return lambda fn: Autotuner(fn, (), configs, key, reset_to_zero, restore_value, *options)
