@@ -102,7 +102,8 @@ class Region(NamedTuple):
 
     parameters: list[Value]
     results: list[Value]
-    axis: int = 0
+    axis: int
+    backwards: bool
 
 
 class Access(NamedTuple):

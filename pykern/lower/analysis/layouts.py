@@ -130,7 +130,7 @@ class Layouts:
         return layout._replace(unroll_limit=_DOT_UNROLL_LIMIT)
 
     def for_staging(self, operand: Value, shape: Shape) -> Layout:
-        """How to copy a chunk of a dot's operand, which is written in vectors along its last axis."""
+        """How to copy a chunk of a dot's operand, in vectors along its last axis."""
         walks = self._probe.walks([operand], _squeezed(operand.shape))
         kept = [axis for axis, size in enumerate(operand.shape) if size > 1]
         walks = [walk._replace(axis=kept[walk.axis]) for walk in walks]

@@ -159,7 +159,12 @@ class Builder:
         )
 
     def _with_region(
-        self, op: str, tiles: Sequence[tensor], function: ScalarFunction, axis: int = 0
+        self,
+        op: str,
+        tiles: Sequence[tensor],
+        function: ScalarFunction,
+        axis: int = 0,
+        backwards: bool = False,
     ) -> list[tensor]:
         shape = tiles[0].shape
         taken = tiles if op == "map" else [*tiles, *tiles]
@@ -173,7 +178,9 @@ class Builder:
             self._region_copies = outer
         if any(result.shape for result in results):
             raise CompileError("a combine or map function must give scalars")
-        region = Region([p.handle for p in parameters], [r.handle for r in results], axis)
+        region = Region(
+            [p.handle for p in parameters], [r.handle for r in results], axis, backwards
+        )
         whole = self.statement(op, tiles, shape=shape, attr=region, blocks=(body,))
         shape = shape[:axis] + shape[axis + 1 :] if op == "reduce" else shape
         return [
@@ -187,11 +194,7 @@ class Builder:
     def scan(
         self, tiles: Sequence[tensor], axis: int, combine: ScalarFunction, reverse: bool
     ) -> list[tensor]:
-        if not reverse:
-            return self._with_region("scan", tiles, combine, axis)
-        backwards = range(tiles[0].shape[axis])[::-1]
-        flipped = [self.slice(tile, axis, backwards) for tile in tiles]
-        return [self.slice(r, axis, backwards) for r in self.scan(flipped, axis, combine, False)]
+        return self._with_region("scan", tiles, combine, axis, reverse)
 
     def map(self, tiles: Sequence[tensor], function: ScalarFunction) -> list[tensor]:
         return self._with_region("map", tiles, function)

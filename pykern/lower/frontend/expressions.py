@@ -54,7 +54,8 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.NotIn: lambda item, items: item not in items,
 }
 _PURE_BUILTINS = frozenset(
-    ["abs", "all", "any", "dict", "divmod", "enumerate", "getattr", "hasattr", "list", "pow", "repr", "reversed", "round", "slice", "sorted", "str", "sum", "tuple", "type", "zip"]
+    {"abs", "all", "any", "divmod", "pow", "round", "sum", "sorted", "reversed", "enumerate", "zip"}
+    | {"dict", "list", "slice", "str", "tuple", "type", "getattr", "hasattr", "repr"}
 )
 _PURE_METHODS = frozenset({"get", "items", "keys", "values", "index", "count"})
 _PURE_MODULES = frozenset({"math", "_operator", "numpy"})

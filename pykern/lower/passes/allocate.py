@@ -45,7 +45,7 @@ def _lifetimes(body: Block) -> dict[Memory, list[int]]:
 
 
 def allocate(body: Block, limit: int) -> tuple[dict[int, int], int]:
-    """Give each memory its start. There is one array for each width: give their lengths and bytes."""
+    """Place each memory in the array for its width. Give the arrays' lengths, and their bytes."""
     spans = _lifetimes(body)
     agrees = any(each.op == "let" and each.nodes[0].op == "agree" for each in statements(body))
     reserved = _AGREEMENT_BYTES * agrees
@@ -58,7 +58,8 @@ def allocate(body: Block, limit: int) -> tuple[dict[int, int], int]:
         if total <= limit:
             return lengths, total
     raise CompileError(
-        f"the kernel needs {total:,} bytes of workgroup memory, and the device's limit is {limit:,}",
+        f"the kernel needs {total:,} bytes of workgroup memory, "
+        f"and the device's limit is {limit:,}",
         "use smaller tiles here, where elements pass between threads",
         max(spans, key=lambda memory: memory.words).position,
     )

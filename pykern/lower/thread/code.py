@@ -89,7 +89,9 @@ class Code(Elements):
         return self._lanes[axis]
 
     @contextmanager
-    def along(self, axes: Sequence[Axis], is_unrolled: bool) -> Iterator[list[Point]]:
+    def along(
+        self, axes: Sequence[Axis], is_unrolled: bool, backwards: bool = False
+    ) -> Iterator[list[Point]]:
         """The points that this thread owns: all at once, or a batch in each round of a loop."""
         algebra, room = self.algebra, _LOOPED_BATCH // math.prod([axis.run for axis in axes])
         batches = []
@@ -101,11 +103,13 @@ class Code(Elements):
             coordinates = []
             for axis, batch in zip(axes, reversed(batches), strict=True):
                 done = loops.enter_context(self.counted(axis.repeats // batch, "part"))
+                if backwards:
+                    done = algebra.sub(algebra.const(axis.repeats // batch - 1), done)
                 start = algebra.scale(self.lane(axis), axis.run)
                 start = algebra.add(start, done, batch * axis.span)
                 steps = itertools.product(range(batch), range(axis.run))
                 coordinates.append([algebra.plus(start, r * axis.span + v) for r, v in steps])
-            yield list(itertools.product(*coordinates))
+            yield list(itertools.product(*coordinates))[:: -1 if backwards else 1]
 
     @contextmanager
     def over(self, layout: Layout) -> Iterator[list[Point]]:

@@ -7,7 +7,7 @@ from pykern.language._dtypes import int1, uint32
 from pykern.lower import tile_ir
 from pykern.lower.analysis.facts import Facts
 from pykern.lower.passes.barriers import Touch
-from pykern.lower.thread import atomics, reductions
+from pykern.lower.thread import atomics, reductions, scans
 from pykern.lower.thread.dot import dot
 from pykern.lower.thread.formats import register_type
 from pykern.lower.thread.ir import Block, Local, Node, Point
@@ -194,7 +194,7 @@ class Program(Tiles):
         self._results[value] = reductions.reduce(self, value)
 
     def _scan_statement(self, value: Value) -> None:
-        self._results[value] = reductions.scan(self, value)
+        self._results[value] = scans.scan(self, value)
 
     def _map_statement(self, value: Value) -> None:
         layout = self.layouts.of(value)

@@ -89,7 +89,7 @@ class Spelling:
         )
 
     def element(self, memory: Memory, index: str, width: int, lane: int) -> str:
-        """The word `lane` of the vector `index`, where the access's width may not be the memory's."""
+        """Word `lane` of vector `index`, where the access's width may not be the memory's."""
         own = memory.width
         if width >= own:
             at = index if width == own else f"{index} * {width // own} + {lane // own}"
