@@ -72,7 +72,7 @@ class TorchPeer:
                 for index in range(calls):
                     function(*sets[index % copies])
 
-            return _CudaSeries(series) if self._device == "cuda" else self._walled(series)
+            return CudaSeries(series) if self._device == "cuda" else self._walled(series)
 
         return seconds_per_call(record, case.input_bytes)
 
@@ -94,7 +94,7 @@ class TorchPeer:
             torch.cuda.empty_cache()
 
 
-class _CudaSeries:
+class CudaSeries:
     """A series as a CUDA graph, which leaves out the host's cost and the allocator's."""
 
     def __init__(self, series: Callable[[], None]) -> None:
