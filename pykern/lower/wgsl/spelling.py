@@ -35,6 +35,7 @@ _TEMPLATES = {name: primitive.wgsl for name, primitive in PRIMITIVES.items()} | 
     "shuffle_xor": "subgroupShuffleXor({0}, {1})",
     "shuffle_from": "subgroupShuffle({0}, subgroup_lane ^ {1})",
 }
+_SAME_ON_PAIRS = frozenset({"select", "assume", "bitcast", "and", "or", "xor", "not"})
 _ATOMICS = {"xchg": "Exchange", "cas": "CompareExchangeWeak"}
 _INFIX = re.compile(r"^[-~!]|\{0\} ")
 _LANES = "xyzw"
@@ -114,15 +115,7 @@ class Spelling:
         source = node.args[-1].type if node.args else type
         if op in ("sum", "offset"):
             return self._sum(node, args), not self._is_pair(type)
-        if self._is_pair(source) and op not in (
-            "select",
-            "assume",
-            "bitcast",
-            "and",
-            "or",
-            "xor",
-            "not",
-        ):
+        if node.args and self._is_pair(source) and op not in _SAME_ON_PAIRS:
             return self._on_pairs(node, args), False
         if op in ("shl", "shr") and self._is_pair(type):
             return self._on_pairs(node, args), False
