@@ -82,13 +82,19 @@ def ceil(x: tensor) -> tensor:
 @of_floats
 def trunc(x: tensor) -> tensor:
     """`x` rounded toward zero."""
-    return apply("trunc", x)
+    # Mesa's CPU driver gets trunc and round of float64 wrong, but not floor.
+    return copysign(floor(abs(x)), x) if x.dtype is float64 else apply("trunc", x)
 
 
 @of_floats
 def rint(x: tensor) -> tensor:
     """The nearest whole number; a tie goes to the even one."""
-    return apply("rint", x)
+    if x.dtype is not float64:
+        return apply("rint", x)
+    below = floor(x)
+    odd = floor(below * 0.5) * 2.0 != below
+    up = (x > below + 0.5) | ((x - below == 0.5) & odd)
+    return copysign(where(up, below + 1.0, below), x)
 
 
 @of_floats

@@ -22,6 +22,7 @@ from pykern.language._floats import (
     odd_series,
     of_float32,
     polynomial,
+    reduced,
     scaled,
 )
 from pykern.language._function import KernelFunction
@@ -62,7 +63,7 @@ def exp_of_sum(high: tensor, low: Operand = 0.0, shift: int = 0) -> tensor:
     """`exp(high + low) * 2**shift` for a small `low`, accurate at any size of `high`."""
     held = clamp(high, -_LARGEST_POWER * LN2, _LARGEST_POWER * LN2)
     power = rint(held * (1 / LN2))
-    rest = multiply_add(power, _LN2_HIGH - LN2, multiply_add(power, -_LN2_HIGH, held))
+    rest = reduced(held, power, (_LN2_HIGH, LN2 - _LN2_HIGH))
     return where(isnan(high), high, scaled(exp(rest + low), power + shift))
 
 
@@ -71,8 +72,7 @@ def exp10(x: tensor) -> tensor:
     """10 to the power `x`."""
     held = clamp(x, -60.0, 60.0)
     power = rint(held * math.log2(10))
-    rest = multiply_add(power, -_LOG10_2_HIGH, held)
-    rest = multiply_add(power, _LOG10_2_HIGH - math.log10(2), rest)
+    rest = reduced(held, power, (_LOG10_2_HIGH, math.log10(2) - _LOG10_2_HIGH))
     return where(isnan(x), x, scaled(exp2(rest * math.log2(10)), power))
 
 

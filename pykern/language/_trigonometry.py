@@ -20,6 +20,7 @@ from pykern.language._floats import (
     odd_series,
     of_float32,
     polynomial,
+    reduced,
 )
 from pykern.language._function import KernelFunction
 from pykern.language._reductions import map_elementwise
@@ -29,7 +30,7 @@ from pykern.language._tensor import tensor
 _QUARTER_TURN = math.pi / 2
 # All but the last have 12 bits, so their products with a count below 4096 are exact.
 _QUARTER_TURN_PARTS = (1.57080078125, -4.453584551811218e-6, -8.706138032721356e-10, 6.223372e-14)
-_MODERATE_ANGLE = 6400.0
+_MODERATE_ANGLE_BITS = 0x45C80000  # 6400. NaN's bits are above it too.
 # The binary digits of 2 / pi, after a word for those before the point.
 _TWO_OVER_PI = (
     *(0x00000000, 0xA2F9836E, 0x4E441529, 0xFC2757D1),
@@ -48,9 +49,7 @@ _ATAN_ONE = (
 
 def _reduced_moderate(angle: tensor) -> tuple[tensor, tensor]:
     quarters = rint(angle * (1 / _QUARTER_TURN))
-    for part in _QUARTER_TURN_PARTS:
-        angle = multiply_add(quarters, -part, angle)
-    return convert(quarters, int32), angle
+    return convert(quarters, int32), reduced(angle, quarters, _QUARTER_TURN_PARTS)
 
 
 def _digits_of_two_over_pi(first: tensor) -> list[tensor]:
@@ -84,19 +83,19 @@ def _reduced_large(angle: tensor) -> tuple[tensor, tensor]:
 @KernelFunction
 def _reduced_scalar(angle: Any) -> Any:
     quarters, rest = _reduced_moderate(angle)
-    if angle > _MODERATE_ANGLE:
+    if bits(angle) > _MODERATE_ANGLE_BITS:
         quarters, rest = _reduced_large(angle)
     return quarters, rest
 
 
-def _reduced(x: tensor) -> tuple[tensor, tensor]:
+def _quarter_turns(x: tensor) -> tuple[tensor, tensor]:
     """`abs(x)` as whole quarter turns, and a rest of at most an eighth of a turn."""
-    quarters, rest = map_elementwise(_reduced_scalar, abs(x))
+    quarters, rest = map_elementwise(_reduced_scalar, from_bits(magnitude_bits(x)))
     return quarters, rest
 
 
-def _reduced_half_turns(x: tensor) -> tuple[tensor, tensor]:
-    """As `_reduced`, for the angle `pi * x`."""
+def _quarter_turns_of_pi_times(x: tensor) -> tuple[tensor, tensor]:
+    """As `_quarter_turns`, for the angle `pi * x`."""
     within_turn = multiply_add(trunc(abs(x) * 0.5), -2.0, abs(x))
     quarters = rint(2.0 * within_turn)
     return convert(quarters, int32), multiply_add(quarters, -0.5, within_turn) * math.pi
@@ -115,33 +114,33 @@ def _sine(quarters: tensor, rest: tensor) -> tensor:
 @of_float32
 def sin(x: tensor) -> tensor:
     """The sine, accurate at any size of `x`."""
-    return _flipped(_sine(*_reduced(x)), bits(x))
+    return _flipped(_sine(*_quarter_turns(x)), bits(x))
 
 
 @of_float32
 def cos(x: tensor) -> tensor:
     """The cosine, accurate at any size of `x`."""
-    quarters, rest = _reduced(x)
+    quarters, rest = _quarter_turns(x)
     return _sine(quarters + 1, rest)
 
 
 @of_float32
 def tan(x: tensor) -> tensor:
     """The tangent, accurate at any size of `x`."""
-    quarters, rest = _reduced(x)
+    quarters, rest = _quarter_turns(x)
     return _flipped(_sine(quarters, rest) / _sine(quarters + 1, rest), bits(x))
 
 
 @of_float32
 def sinpi(x: tensor) -> tensor:
     """`sin(pi * x)`."""
-    return _flipped(_sine(*_reduced_half_turns(x)), bits(x))
+    return _flipped(_sine(*_quarter_turns_of_pi_times(x)), bits(x))
 
 
 @of_float32
 def cospi(x: tensor) -> tensor:
     """`cos(pi * x)`."""
-    quarters, rest = _reduced_half_turns(x)
+    quarters, rest = _quarter_turns_of_pi_times(x)
     return _sine(quarters + 1, rest)
 
 

@@ -52,7 +52,14 @@ def test_float64_keeps_its_precision_or_is_refused(executor):
     x = np.array([2.0, 1e100, 2.0**40 + 0.5])
     if pykern.limits().float64:
         np.testing.assert_allclose(elementwise(tl.rsqrt, x), x**-0.5, rtol=1e-15)
-        np.testing.assert_array_equal(elementwise(libdevice.round, x), np.floor(x + 0.5))
+        x = np.array(
+            [2.5, -3.5, -0.3, 0.5 - 2**-54, 2**40 + 0.5, -(2**51) - 1.5, 2**52 + 1, np.inf]
+        )
+        for name in ("floor", "ceil", "trunc", "rint"):
+            got = elementwise(getattr(libdevice, name), x)
+            np.testing.assert_array_equal(got, getattr(np, name)(x), name)
+        expected = [3, -4, 0, 0, 2**40 + 1, -(2**51) - 2, 2**52 + 1, np.inf]
+        assert elementwise(libdevice.round, x).tolist() == expected
     with pytest.raises(pykern.CompileError, match="float64"):
         elementwise(tl.exp, x)
 
