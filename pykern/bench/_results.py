@@ -1,6 +1,7 @@
 """What a run found, and its JSON form."""
 
 import json
+import os
 import statistics
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -74,7 +75,11 @@ def mean_speedup(results: Sequence[Result], peer: str) -> float | None:
 
 
 def write_json(path: Path, content: dict[str, object]) -> None:
-    path.write_text(json.dumps({"version": VERSION, **content}, indent=1) + "\n")
+    """By way of a second file, so that a kill in the middle leaves the last whole one."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    draft.write_text(json.dumps({"version": VERSION, **content}, indent=1) + "\n")
+    draft.replace(target)
 
 
 def save(report: Report, path: Path) -> None:

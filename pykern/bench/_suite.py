@@ -32,7 +32,7 @@ def run(
         report.peers = peers.prepare()
         if timed:
             hold_clock()
-            report.timer = "GPU timestamps" if has_timestamps() else "wall clock"
+            report.timer = "device timestamps" if has_timestamps() else "wall clock"
             report.copy_gbps = copy_bandwidth() / 1e9
         say(_tables.heading(report))
         with progress("cases", len(cases)) as bar:

@@ -1,10 +1,12 @@
 """The `pykern` command. A subcommand is a module with `configure(parser)` and `run(options)`."""
 
 import argparse
+import contextlib
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pykern
 from pykern.cli import bench, info
@@ -30,18 +32,26 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+@contextlib.contextmanager
+def _ended_by_ctrl_c() -> Iterator[None]:
+    """A KeyboardInterrupt would wait for native code to return, and some imports swallow it."""
+    previous = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    """The exit status: 0, 1 if a case failed, 2 for a mistake, or a shell's for a signal."""
+    """The exit status: 0, 1 if a case failed, 2 for a mistake, 141 for a closed pipe."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the locale.
     try:
-        try:
+        with _ended_by_ctrl_c():
             options = _parser().parse_args(arguments)
-            return int(options.run(options))
-        finally:
+            status: int = options.run(options)
             sys.stdout.flush()
-    except KeyboardInterrupt:
-        return 130
+            return status
     except BrokenPipeError:
         # Python flushes stdout once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -117,5 +117,9 @@ def _check_flags(options: argparse.Namespace) -> None:
     for path in filter(None, (options.json, options.plot)):
         if path.resolve() in read:
             raise UsageError(f"{path}: is an input of this run, and would be overwritten")
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise UsageError(f"{path}: must name a file in a folder that exists and is writable")
+        folder = path.resolve().parent
+        writable = folder.is_dir() and os.access(folder, os.W_OK)
+        if not writable or (path.exists() and not path.is_file()):
+            raise UsageError(
+                f"{path}: must name a regular file in a folder that exists and is writable"
+            )

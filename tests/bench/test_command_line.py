@@ -101,7 +101,7 @@ def test_a_peers_crash_or_hang_costs_only_its_figure(capsys, monkeypatch):
     assert "torch cannot run refuse: not this one" in capsys.readouterr().out
 
     assert main(["bench", "--from", "run.json", "--plot", "run.svg"]) == 0
-    assert "Subtract (4)" in Path("run.svg").read_text()
+    assert "over torch eager" in Path("run.svg").read_text()
 
 
 def test_tuning_reaches_the_op(capsys, monkeypatch):
@@ -153,6 +153,7 @@ def test_info(capsys):
         ("--vs torch --plot a.txt", "a.txt must end in one of"),
         ("--check --vs torch", "--vs cannot be used with --check"),
         ("--json absent/run.json", "a folder that exists"),
+        ("--json .", "must name a regular file"),
         ("--cases empty.py --json empty.py", "would be overwritten"),
         ("--op Range --tune", "no tunableSpace"),
         ("--from empty.py", "empty.py: is not valid JSON"),
@@ -176,11 +177,8 @@ def test_a_closed_pipe_is_quiet():
 
 
 def test_ctrl_c_is_quiet_and_keeps_the_results_so_far():
-    # A shell's background jobs inherit an ignored SIGINT; a caught one is reset in the child.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = spawn("--check", "--json", "run.json", "--case", "positions", "--case", "biassplit")
-    signal.signal(signal.SIGINT, previous)
     assert any(line.startswith("positions_4096") for line in process.stdout)
     process.send_signal(signal.SIGINT)
-    assert (process.communicate()[1], process.returncode) == ("", 130)
+    assert (process.communicate()[1], process.returncode) == ("", -signal.SIGINT)
     assert saved()["results"][0]["case"] == "positions_4096"
