@@ -11,7 +11,7 @@ import pykern.language as tl
 
 from .taps import interpolate
 
-SIZES = ["sizes", "plane", "channels", "points", "all_points", "out_stride"]
+SIZES = ["sizes", "plane", "channels", "points", "out_stride"]
 
 
 @pykern.jit
@@ -42,7 +42,6 @@ def sample_memory(
     plane: tl.tensor,
     channels: tl.tensor,
     points: tl.tensor,
-    all_points: tl.tensor,
     out_stride: tl.tensor,
     MODE: tl.constexpr,
     PADDING: tl.constexpr,
@@ -54,23 +53,22 @@ def sample_memory(
 ) -> None:
     """Read taps from x itself, or from what `interleave` made of it."""
     points = tl.multiple_of(points, ALIGN)
-    all_points = tl.multiple_of(all_points, ALIGN)
     out_stride = tl.multiple_of(out_stride, ALIGN)
     point = tl.program_id(0) * POINTS + tl.arange(0, POINTS)[None, :]
     lane = tl.arange(0, CHANNELS)[:, None]
     channel = tl.program_id(1) * CHANNELS + lane
-    wanted = point < all_points
-    n = tl.where(wanted, point // points, 0)
+    n = tl.program_id(2)
+    wanted = point < points
 
     if INTERLEAVED:
         group = n * tl.num_programs(1) + tl.program_id(1)
         image = (x_ptr + group * plane * CHANNELS + lane, CHANNELS)
     else:
         image = (x_ptr + (n * channels + tl.minimum(channel, channels - 1)) * plane, 1)
-    coordinates = load_coordinates(grid_ptr, point, wanted, len(sizes))
+    coordinates = load_coordinates(grid_ptr, n * points + point, wanted, len(sizes))
     value = interpolate(read_memory, image, coordinates, sizes, MODE, PADDING, ALIGN_CORNERS)
-    row = point // points * channels + channel
-    tl.store(out_ptr + row * out_stride + point % points, value, wanted & (channel < channels))
+    row = n * channels + channel
+    tl.store(out_ptr + row * out_stride + point, value, wanted & (channel < channels))
 
 
 @pykern.jit(do_not_specialize=SIZES)

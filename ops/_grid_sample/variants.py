@@ -63,9 +63,9 @@ def _constants(work: Work, tiling: Tiling) -> dict[str, Any]:
 
 
 def from_planes(work: Work, tiling: Tiling, interleaved: bool = False) -> Launch:
-    all_points = work.batch * work.points
-    kernel = sample_memory[cdiv(all_points, tiling.points), cdiv(work.channels, tiling.channels)]
-    sizes = (work.sizes, work.plane, work.channels, work.points, all_points, work.out_stride)
+    programs = (cdiv(work.points, tiling.points), cdiv(work.channels, tiling.channels), work.batch)
+    kernel = sample_memory[programs]
+    sizes = (work.sizes, work.plane, work.channels, work.points, work.out_stride)
     constants = _constants(work, tiling) | {"INTERLEAVED": interleaved}
     return lambda x, grid, out: kernel(x, grid, out, *sizes, **constants)
 
