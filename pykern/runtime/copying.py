@@ -31,6 +31,11 @@ def copy_strided(  # type: ignore[no-untyped-def]
     tl.store(target, tl.load(source, mask=inside), mask=inside)
 
 
+# A small copy gains nothing from wide accesses, and would compile anew for each new shape.
+_SMALL_ELEMENTS = 2**16
+_copy_small = jit(copy_strided, do_not_specialize=copy_strided.arg_names)
+
+
 def copy(target: Tensor, source: Any) -> None:
     if not isinstance(source, Tensor):
         source = asarray(source, target.dtype)
@@ -43,11 +48,16 @@ def copy(target: Tensor, source: Any) -> None:
         raise ValueError(f"copy_ cannot write to {target!r}, which repeats its elements")
     if source.overlaps(target):
         source = source.clone()
-    _copy_in_pieces(*_as_words(*_simplified(target, source.expand(target.shape))))
+    if source.shape != target.shape:
+        source = source.expand(target.shape)
+    _copy_in_pieces(*_as_words(*_simplified(target, source)))
 
 
 def _simplified(target: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
     """The same copy with the fewest axes, in the order of the target's memory."""
+    if target.is_contiguous() and source.is_contiguous():
+        flat = (target.numel(),)
+        return target._view(flat, None), source._view(flat, None)
     forwards = tuple(slice(None, None, -1 if step < 0 else 1) for step in target.stride())
     target, source = target[forwards], source[forwards]
     order = sorted(range(target.ndim), key=target.stride, reverse=True)
@@ -87,7 +97,8 @@ def _copy_in_pieces(target: Tensor, source: Tensor) -> None:
                 _copy_in_pieces(*_simplified(target[part], source[part]))
             return
     count = target.numel()
-    copy_strided[(cdiv(count, _BLOCK),)](
+    kernel = _copy_small if count <= _SMALL_ELEMENTS else copy_strided
+    kernel[(cdiv(count, _BLOCK),)](
         source,
         target,
         count,

@@ -211,7 +211,7 @@ def test_specialisation_decides_how_many_pipelines_there_are():
         assert device.pipelines_compiled == before + 1
         pykern.jit(ramp, do_not_specialize=[1])[(1,)](out, 16)
         assert device.pipelines_compiled == before + 1
-    assert kernel.wgsl(out, 16) == kernel.wgsl(out, 7) != pykern.jit(ramp).wgsl(out, 16)
+    assert kernel.wgsl(out, 1) == kernel.wgsl(out, 7) != pykern.jit(ramp).wgsl(out, 1)
 
 
 def test_wgsl_is_what_runs():
@@ -287,5 +287,6 @@ def test_a_tensor_stays_with_its_executor():
     with executors.use("device"):
         x = pykern.zeros(1)
         put[(1,)](x, 3.0)
-    with executors.use("portable"), pytest.raises(ValueError, match="out belongs to another"):
+    other = executors.use("device", max_binding_bytes=4096)
+    with other, pytest.raises(ValueError, match="out belongs to another"):
         put[(1,)](x, 3.0)

@@ -164,6 +164,24 @@ def test_device_copies_keep_every_bit(executor, dtype):
     assert_same_bits(tensor, array)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float64])
+def test_large_device_copies(dtype):
+    array = random_bits((300, 1024), dtype)
+    tensor = pykern.asarray(array)
+    for key in (np.s_[:], np.s_[:, 1:], np.s_[::-1, 16:]):
+        assert_same_bits(tensor[key].clone(), array[key])
+    assert_same_bits(tensor.T.clone(), array.T)
+
+
+def test_small_copies_of_changing_shapes_share_a_pipeline():
+    with executors.use("device") as device:
+        before = device.pipelines_compiled
+        for rows in range(2, 40):
+            array = counting(rows, 42 - rows)
+            assert_same_bits(pykern.asarray(array).T.contiguous(), array.T)
+        assert device.pipelines_compiled <= before + 1
+
+
 def test_copy_between_overlapping_views(executor):
     array = counting(2000)
     tensor = pykern.asarray(array)
