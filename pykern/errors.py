@@ -30,6 +30,10 @@ class Position(NamedTuple):
         """Every call from the kernel down to this place."""
         return [*self.caller.chain(), self] if self.caller else [self]
 
+    def excerpts(self) -> list[str]:
+        """The chain's excerpts. A recursion shows each of its calls once."""
+        return list(dict.fromkeys(place.excerpt() for place in self.chain()))
+
 
 class PykernError(Exception):
     """The base of pykern's own errors."""
@@ -49,7 +53,7 @@ class CompileError(PykernError):
     def __str__(self) -> str:
         lines = [self.message]
         if self.position:
-            lines += [place.excerpt() for place in self.position.chain()]
+            lines += self.position.excerpts()
         if self.hint:
             lines.append(f"Hint: {self.hint}")
         return "\n".join(lines)

@@ -72,7 +72,7 @@ def launch(
                 run(*args, **kwargs)
     except KernelFault as fault:
         position = _position(fault)
-        places = [place.excerpt() for place in position.chain()] if position else []
+        places = position.excerpts() if position else []
         fault.args = ("\n".join([f"in program {executor.ids}, {fault}", *places]),)
         raise
     except CompileError as error:

@@ -87,6 +87,7 @@ class _Rewriter(ast.NodeTransformer):
             node.value = _hook("assigned", node, self.visit(node.value))
             return [node]
         self.generic_visit(node)
+        node.targets = [ast.copy_location(target, node) for target in node.targets]
         statements: list[ast.stmt] = [node]
         for name in [part for target in node.targets for part in ast.walk(target)]:
             if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store):
@@ -109,7 +110,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_If(self, node: ast.If | ast.While) -> ast.stmt:
         self.generic_visit(node)
-        node.test = _hook("truth", node.test, node.test)
+        node.test = _hook("truth", node, node.test)
         return node
 
     visit_While = visit_If
@@ -120,8 +121,9 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
+        source = ast.unparse(node.test)
         self.generic_visit(node)
-        message = _lambda(node.msg or ast.copy_location(ast.Constant(""), node))
+        message = _lambda(node.msg or ast.copy_location(ast.Constant(source), node))
         return ast.copy_location(ast.Expr(_hook("check", node, node.test, message)), node)
 
     def visit_match_case(self, node: ast.match_case) -> ast.match_case:

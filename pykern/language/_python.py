@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
+import types
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -10,7 +12,7 @@ from pykern.errors import CompileError
 from pykern.language import _control, _dtypes
 from pykern.language._arithmetic import maximum, minimum
 from pykern.language._constexpr import constexpr, unwrap
-from pykern.language._rules import convert, to_tensor
+from pykern.language._rules import convert, describe, to_tensor
 from pykern.language._tensor import pointer, tensor
 
 
@@ -30,7 +32,15 @@ def attribute(owner: Any, name: str) -> Any:
     """`owner.name`. A constexpr is never wrapped in a kernel, so its `.value` is itself."""
     if name == "value" and not hasattr(owner, name):
         return constant(owner)
-    return unwrap(getattr(owner, name))
+    try:
+        return unwrap(getattr(owner, name))
+    except AttributeError:
+        public = [each for each in dir(owner) if not each.startswith("_")]
+        similar = difflib.get_close_matches(name, public, n=1)
+        what = owner.__name__ if isinstance(owner, types.ModuleType) else describe(owner)
+        raise CompileError(
+            f"{what} has no attribute {name!r}", f"write {similar[0]}" if similar else None
+        ) from None
 
 
 def is_runtime(value: Any) -> bool:
