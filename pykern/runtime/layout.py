@@ -2,7 +2,6 @@
 
 import math
 import operator
-from collections.abc import Sequence
 from typing import Any
 
 Ints = tuple[int, ...]
@@ -16,12 +15,16 @@ def as_ints(values: Any, what: str) -> Ints:
                 break
         else:
             return values
-        if len(values) == 1 and isinstance(values[0], Sequence):
+        if len(values) == 1 and _is_sequence(values[0]):
             values = values[0]
     try:
-        return tuple(map(operator.index, values if hasattr(values, "__len__") else (values,)))
+        return tuple(map(operator.index, values if _is_sequence(values) else (values,)))
     except TypeError:
         raise TypeError(f"{what} must be integers, got {values!r}") from None
+
+
+def _is_sequence(value: object) -> bool:
+    return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
 
 
 def as_shape(shape: Any) -> Ints:
@@ -154,7 +157,7 @@ def index(shape: Ints, strides: Ints, key: Any) -> tuple[Ints, Ints, int]:
 
 
 def _position(item: Any, axis: int, size: int) -> int:
-    if isinstance(item, bool) or hasattr(item, "__len__") or not hasattr(item, "__index__"):
+    if isinstance(item, bool) or _is_sequence(item) or not hasattr(item, "__index__"):
         raise TypeError(
             f"a Tensor is indexed by ints, slices, None and ..., got {type(item).__name__}"
         )

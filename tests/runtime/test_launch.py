@@ -167,7 +167,8 @@ def test_parameters_may_have_any_name(executor):
 
 
 def test_grid_forms(executor):
-    for grid in [2, [2], (2, 1, 1), (np.int64(2),), lambda meta: (meta["n"] // meta["BLOCK"] + 1,)]:
+    numbers = [2, [2], (2, 1, 1), (np.int64(2),), (torch.tensor(2),), np.array([2, 1])]
+    for grid in [*numbers, lambda meta: (meta["n"] // meta["BLOCK"] + 1,)]:
         out = pykern.zeros(100)
         scale[grid](RAMP, out, 2.0, 100, num_warps=64, num_stages=4, maxnreg=None)
         np.testing.assert_array_equal(out, 2 * RAMP)
