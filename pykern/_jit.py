@@ -7,7 +7,7 @@ from typing import Any, overload
 from pykern.language._function import KernelFunction
 from pykern.runtime import launch
 from pykern.runtime.binder import make_binder
-from pykern.runtime.specialize import Rule, rules_for
+from pykern.runtime.rules import Rule, rules_for
 from pykern.runtime.variant import Variant
 
 Grid = int | Sequence[int] | Callable[[dict[str, Any]], int | Sequence[int]]

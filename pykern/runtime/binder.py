@@ -10,7 +10,6 @@ import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from pykern.runtime.specialize import FLOAT32, Rule
 from pykern.runtime.tensor import Tensor
 
 if TYPE_CHECKING:
@@ -51,8 +50,6 @@ def $launch($grid, /, {parameters}**$hints):
 _CONSTANT = """
     $type = $type_of({name})
     if $type is $int or $type is $str: $key{n} = {name}
-    elif $type is $bool: $key{n} = $bool, {name}
-    elif $type is $tuple and $only_ints($map($type_of, {name})): $key{n} = $tuple, *{name}
     else: {name}, $key{n} = $describe{n}({name}, $buffers)
 """
 _VARIABLE = """
@@ -61,8 +58,6 @@ _VARIABLE = """
     elif $type is $int and 0 <= {name} < 2147483648 and $ints{n}:
         $key{n} = $ints{n}[{name} & 15 if {name} > 1 else 16 + {name}]
     elif $type is $float and -3e38 < {name} < 3e38 and $floats{n}: $key{n} = $floats{n}
-    elif {name} is None: $key{n} = $no_value
-    elif $type is $tuple and $ints{n} and ($key{n} := $sizes_key({name}, $ints{n})): pass
     else: {name}, $key{n} = $describe{n}({name}, $buffers)
 """
 
@@ -79,11 +74,8 @@ def make_binder(kernel: Kernel, finish: Callable[..., Any]) -> Callable[..., Any
             raise TypeError(f"{kernel.__name__}() got an unexpected keyword argument {unknown!r}")
 
     scope: dict[str, Any] = {
-        **{each.__name__: each for each in (int, str, bool, float, tuple, map, Tensor)},
+        **{each.__name__: each for each in (int, str, float, Tensor)},
         "type_of": type,
-        "only_ints": {int}.issuperset,
-        "no_value": (type(None), None),
-        "sizes_key": _sizes_key,
         "check_hints": check_hints,
         "kernel": kernel,
         "finish": finish,
@@ -92,8 +84,8 @@ def make_binder(kernel: Kernel, finish: Callable[..., Any]) -> Callable[..., Any
     for n, rule in enumerate(kernel._rules):
         body.append((_CONSTANT if rule.constant else _VARIABLE).format(name=rule.name, n=n))
         scope[f"describe{n}"] = rule.describe
-        scope[f"ints{n}"] = _int32_specs(rule)
-        scope[f"floats{n}"] = FLOAT32 if rule.dtype in (None, FLOAT32.dtype) else None
+        scope[f"ints{n}"] = rule.size_keys
+        scope[f"floats{n}"] = rule.float_key
     source = _FUNCTION.format(
         parameters=_parameters(kernel, scope),
         body="".join(body),
@@ -123,19 +115,3 @@ def _parameters(kernel: Kernel, scope: dict[str, Any]) -> str:
     if "num_warps" not in kernel.arg_names:
         keyword_only.append("num_warps=None")
     return "".join(f"{text}, " for text in positional + ["*"] * bool(keyword_only) + keyword_only)
-
-
-def _int32_specs(rule: Rule) -> tuple[object, ...]:
-    """The specs of the integers above 1, by their last four bits, and then those of 0 and 1."""
-    if rule.dtype is not None and (rule.dtype.kind == "float" or rule.dtype.itemsize < 4):
-        return ()
-    return tuple(rule.number(value)[1] for value in (*range(16, 32), 0, 1))
-
-
-def _sizes_key(values: tuple[Any, ...], specs: tuple[object, ...]) -> tuple[object, ...] | None:
-    key: list[object] = [tuple]
-    for value in values:
-        if type(value) is not int or not 0 <= value < 2**31:
-            return None
-        key.append(specs[value & 15 if value > 1 else 16 + value])
-    return tuple(key)

@@ -17,7 +17,6 @@ from pykern.runtime.pool import Pool
 from pykern.runtime.queue import Queue, whole_words
 
 _MAX_BIND_GROUPS = 4096
-_WORTH_A_SUBMISSION = 16
 _PAGE_BYTES = 256 << 10
 _MAX_PARAMETER_BYTES = 8 << 10
 
@@ -65,7 +64,7 @@ class Device(Executor):
 
     def enqueue(self, commands: list[Any]) -> None:
         self.queue.pending.extend(commands)
-        if len(commands) >= _WORTH_A_SUBMISSION or perf_counter() > self.queue.due:
+        if perf_counter() > self.queue.due:
             self.queue.flush()
 
     def synchronize(self) -> None:

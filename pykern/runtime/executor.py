@@ -28,7 +28,7 @@ BINDING_SLACK = BINDING_ALIGNMENT + VECTOR_BYTES
 LARGEST_BINDING = 2**31 - VECTOR_BYTES  # Kernels index with int32, single bytes included.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Limits:
     """The limits and features of the device."""
 

@@ -1,5 +1,6 @@
 """Device buffers, kept for reuse when their tensors are gone."""
 
+import functools
 import gc
 import threading
 from collections.abc import Callable
@@ -24,6 +25,7 @@ class Pool:
         self._binding_bytes = binding_bytes
         self._buffer_bytes = buffer_bytes
         self._on_release = on_release
+        self._size_for = functools.lru_cache(1024)(self._rounded)
         self._lock = threading.Lock()
         self._by_size: dict[int, list[Buffer]] = {}
         self._idle: dict[Buffer, None] = {}  # The longest idle comes first.
@@ -47,7 +49,7 @@ class Pool:
             self._collect()
             self._release(self._allowance())
 
-    def _size_for(self, nbytes: int) -> int:
+    def _rounded(self, nbytes: int) -> int:
         """Eight sizes to each doubling, but never past a limit that `nbytes` itself respects."""
         if nbytes <= _SMALLEST:
             return _SMALLEST

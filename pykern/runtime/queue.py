@@ -78,7 +78,6 @@ class Queue:
         with self.lock:
             self.flush()
             self._gpu.wait()
-            self.due = perf_counter() + BATCH_SECONDS
 
     def write(self, target: Buffer, offset: int, data: Bytes) -> None:
         """Queue a copy of `data` to a whole word of `target`. The last word's rest is arbitrary."""
@@ -124,5 +123,4 @@ class Queue:
                     request(number + 1)
                 piece = data[offset : offset + CHUNK_BYTES]
                 piece[:] = self._downloads[number % 2].map(piece.size)
-            self.due = perf_counter() + BATCH_SECONDS
         return data[skipped : skipped + stop - start]

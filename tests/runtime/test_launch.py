@@ -108,8 +108,21 @@ def test_numbers_arrive_exactly(executor, dtype, values):
 
 def test_a_float_beyond_float32_is_infinite(executor):
     out = pykern.zeros(1)
-    put[(1,)](out, -1e300)
-    assert out.item() == -np.inf
+    for value in [-1e300] * 2:
+        put[(1,)](out.zero_(), value)
+        assert out.item() == -np.inf
+
+
+def test_a_list_may_change_between_launches(executor):
+    @pykern.jit
+    def first(out, values, MORE: tl.constexpr):
+        tl.store(out, values[0][0] + MORE[0][0])
+
+    out, inner = pykern.zeros(1, np.int32), [0]
+    nested = (inner,)
+    for inner[0] in (1, 16, 7):
+        first[(1,)](out, nested, nested)
+        assert out.item() == 2 * inner[0]
 
 
 def test_equal_constants_are_told_apart(executor):
