@@ -26,7 +26,7 @@ def row_alignment(width: int, dtype: DType) -> int:
 
 
 def flat_launcher(
-    kernel: pykern.Kernel, n: int, width: int, dtype: DType, *fixed: Any, per_thread: int
+    kernel: pykern.Kernel, n: int, width: int, dtype: DType, *fixed: Any
 ) -> Callable[..., None]:
     """A function of tensors that runs `kernel(*tensors, *fixed, n, N_ALIGN, BLOCK)`.
 
@@ -39,7 +39,7 @@ def flat_launcher(
 
     def launch(*tensors: pykern.Tensor) -> None:
         threads = pykern.tuned(kernel, "WORKGROUP_SIZE", DEFAULT_THREADS, key)
-        block = threads * per_thread
+        block = threads * max(widest, 4)
         kernel[(-(-n // block),)](*tensors, *fixed, n, n_align, block, num_warps=threads // 32)
 
     return launch

@@ -34,8 +34,6 @@ def _plan(x: Spec, bias: Spec) -> Plan:
     pieces = []
     for rows in split(math.prod(leading), "a row of x", (width, x.dtype)):
         start, stop = rows.start * half, rows.stop * half
-        launcher = flat_launcher(
-            bias_split_gelu_kernel, stop - start, half, x.dtype, half, align, per_thread=8
-        )
+        launcher = flat_launcher(bias_split_gelu_kernel, stop - start, half, x.dtype, half, align)
         pieces.append((launcher, (slice(2 * start, 2 * stop), slice(width), slice(start, stop))))
     return Plan((Spec((*leading, half), x.dtype),), in_pieces(pieces))

@@ -1,10 +1,32 @@
 """BiasSplitGelu's kernel."""
 
+import math
+
 import pykern
 import pykern.language as tl
-from pykern.language.extra import libdevice
 
 from .._flat import flat_block
+
+# P(Z > t) * exp(t * t / 2) for a standard normal Z, as a polynomial in u = 1 / (t + 2.5), from u**8
+# down to u. It is a minimax fit of the relative error, up to where float32 underflows.
+_TAIL = tl.constexpr(
+    (-55.969738, 114.05216, -84.56728, 21.599281, 0.27618387, 2.3543022, 0.98505837, 0.3991832)
+)
+
+
+@pykern.jit
+def gelu(x: tl.tensor) -> tl.tensor:
+    """x * P(Z < x).
+
+    `1 + erf` cancels for negative x. libdevice's `normcdf` does not, but is slower than the memory
+    of a half-precision call, for the sake of digits that the rounding of x has already lost.
+    """
+    u = 1 / (tl.abs(x) + 2.5)
+    series = _TAIL[0]
+    for coefficient in _TAIL[1:]:
+        series = tl.fma(series, u, coefficient)
+    tail = series * u * tl.exp2(x * x * (-0.5 / math.log(2)))
+    return x * tl.where(x < 0, tail, 1 - tail)
 
 
 @pykern.jit(do_not_specialize=["half", "n"])
@@ -26,4 +48,4 @@ def bias_split_gelu_kernel(
         + tl.load(bias_ptr + column).to(tl.float32)
         for column in (i - row_start, i - row_start + half)
     ]
-    tl.store(out_ptr + i, value * (gate * libdevice.normcdf(gate)), inside)
+    tl.store(out_ptr + i, value * gelu(gate), inside)

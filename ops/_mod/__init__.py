@@ -18,7 +18,7 @@ from .._arrays import (
     is_number,
 )
 from .._checks import flag
-from .._flat import WIDEST_ACCESS_BYTES, flat_launcher, in_pieces, row_alignment
+from .._flat import flat_launcher, in_pieces, row_alignment
 from .._plan import Plan, cached, execute
 from .._sizes import binding_capacity
 from .broadcast import Broadcast
@@ -60,13 +60,10 @@ def _plan(a: Spec, b: Spec, fmod: bool) -> Plan:
     output = Spec(whole.shape, a.dtype)
     check_sizes(a=a, b=b, output=output)
 
-    per_thread = max(WIDEST_ACCESS_BYTES // a.dtype.itemsize, 8)
     pieces = []
     for piece, ranges in whole.split(binding_capacity(a.dtype)):
         sizes, a_axes, b_axes = piece.merged()
         fixed = (sizes[:-1], a_axes, b_axes, row_alignment(sizes[0], a.dtype), fmod)
-        launcher = flat_launcher(
-            mod_kernel, math.prod(sizes), sizes[0], a.dtype, *fixed, per_thread=per_thread
-        )
+        launcher = flat_launcher(mod_kernel, math.prod(sizes), sizes[0], a.dtype, *fixed)
         pieces.append((launcher, ranges))
     return Plan((output,), in_pieces(pieces))

@@ -2,6 +2,7 @@
 
 import pykern
 import pykern.language as tl
+from pykern.language.extra import libdevice
 
 from .._flat import flat_block
 
@@ -17,9 +18,9 @@ def _subtract_magnitudes(large: tl.tensor, small: tl.tensor) -> tl.tensor:
     gap = tl.minimum(level - small_level, FRACTION + 4)
     inexact = (taken >> gap << gap) != taken
     left = ((large - (level << FRACTION)) << 3) - (taken >> gap | inexact)
-    while (left < 8 << FRACTION) & (level > 0):
-        left <<= 1
-        level -= 1
+    cancelled = libdevice.clz(left) - (large.dtype.primitive_bitwidth - FRACTION - 4)
+    shift = tl.minimum(cancelled, level)
+    left, level = left << shift, level - shift
     rounded = (level << FRACTION) + ((left + 3 + (left >> 3 & 1)) >> 3)
     return tl.where(large == INFINITY, large, rounded)
 

@@ -94,7 +94,7 @@ def _plan(start: Any, limit: Any, delta: Any, dtype: DType) -> Plan:
         else:
             kernel, fixed = float_range_kernel, to_fixed_point(start, delta, run)
         n = run.stop - run.start
-        pieces.append((flat_launcher(kernel, n, n, dtype, *fixed, per_thread=8), (run,)))
+        pieces.append((flat_launcher(kernel, n, n, dtype, *fixed), (run,)))
     return Plan((output,), in_pieces(pieces))
 
 

@@ -21,7 +21,7 @@ def _shifted_remainder(
     # Adding 2**21 leaves the rounded quotient in the fraction's bits, above the last two.
     rounded = ((quotient + (2**21 + 0.5)).to(tl.int32, bitcast=True) >> 2) & 0x1FFFFF
     # Both terms may wrap; their difference is small, and so comes out right.
-    rest = (dividend << gap) - rounded * divisor
+    rest = (dividend << (gap & 31)) - rounded * divisor
     return tl.where(rest < 0, rest + divisor, rest)
 
 
