@@ -37,11 +37,11 @@ class dtype:
 
     @property
     def fp_mantissa_width(self) -> int:
-        return int(ml_dtypes.finfo(self.numpy).nmant)
+        return int(ml_dtypes.finfo(self.numpy).nmant)  # type: ignore[no-untyped-call]
 
     @property
     def exponent_bias(self) -> int:
-        return int(ml_dtypes.finfo(self.numpy).maxexp) - 1
+        return int(ml_dtypes.finfo(self.numpy).maxexp) - 1  # type: ignore[no-untyped-call]
 
     def get_int_max_value(self) -> int:
         return (1 << (self.primitive_bitwidth - (self.kind == "int"))) - 1

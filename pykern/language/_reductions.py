@@ -219,7 +219,7 @@ def dot(
 def map_elementwise(scalar_fn: Callable[..., Any], *args: Any, pack: int = 1) -> Any:
     """Run a function of scalars on each element, or on `pack` elements at a time.
 
-    Its `if` and `while` may go a different way for each element. It may load, but not store.
+    Its `if` and `while` may go a different way for each element. It cannot store.
     """
     tiles, count = _together(args), constant_int(pack, "pack")
     shape = tiles[0].shape

@@ -111,7 +111,7 @@ def common_dtype(a: Any, b: Any, divides: bool = False) -> dtype:
     """As `promote`, but a Python number adopts the other's type if that is of its kind or above."""
     types = [to_tensor(x).dtype if isinstance(x, tensor) else natural_dtype(x) for x in (a, b)]
     if isinstance(a, tensor) != isinstance(b, tensor):
-        number, own, other = (b, types[1], types[0]) if isinstance(a, tensor) else (a, *types)
+        number, (other, own) = (b, types) if isinstance(a, tensor) else (a, types[::-1])
         adopts = _KIND_ORDER[own.kind] <= _KIND_ORDER[other.kind]
         if adopts and (other.is_floating() or holds(other, int(number))):
             return promote(other, other, divides)

@@ -12,9 +12,10 @@ from pykern.language import _dtypes
 from pykern.language._backend import Number, Shape, backend
 
 Method = Callable[..., Any]
+Operator = Callable[["tensor", Any], "tensor"]
 
 
-def _operator(name: str, reflected: bool = False) -> Callable[[tensor, Any], tensor]:
+def _operator(name: str, reflected: bool = False) -> Operator:
     def apply(self: tensor, other: Any) -> tensor:
         function = tl._arithmetic.OPERATORS[name]
         return function(other, self) if reflected else function(self, other)
@@ -22,7 +23,7 @@ def _operator(name: str, reflected: bool = False) -> Callable[[tensor, Any], ten
     return apply
 
 
-def _operators(name: str) -> tuple[Method, Method]:
+def _operators(name: str) -> tuple[Operator, Operator]:
     return _operator(name), _operator(name, reflected=True)
 
 

@@ -124,7 +124,7 @@ class Layouts:
     def _for_dot(self, shape: Shape) -> Layout:
         """Each thread takes a block of rows by columns, so that a loaded operand is used often."""
         runs = [1] * (len(shape) - 2) + [min(_DOT_RUN, ceil_power_of_two(n)) for n in shape[-2:]]
-        self._shorten(runs, shape, [1] * len(shape))
+        self._shorten(runs, shape, [1] * len(shape), [0] * len(shape))
         order = list(reversed(range(len(shape))))
         layout = spread(shape, runs, order, self._threads, _DOT_COLUMN_THREADS)
         return layout._replace(unroll_limit=_DOT_UNROLL_LIMIT)
@@ -155,18 +155,20 @@ class Layouts:
             # With the whole axis in one thread, joining and splitting along it cost nothing.
             order.remove(len(shape) - 1)
             shortest[-1] = runs[-1]
-        self._shorten(runs, shape, shortest)
+        self._shorten(runs, shape, shortest, weights)
         first = self._threads
         if len(order) > 1 and weights[order[1]]:
             itemsize = min(walk.itemsize for walk in walks if walk.axis == order[0])
             first = max(_LINE_BYTES // itemsize // runs[order[0]], 1)
         return spread(shape, runs, order, self._threads, first)
 
-    def _shorten(self, runs: list[int], shape: Shape, shortest: list[int]) -> None:
-        """Halve the longest runs until every thread has work."""
+    def _shorten(
+        self, runs: list[int], shape: Shape, shortest: list[int], weights: list[int]
+    ) -> None:
+        """Halve the runs that matter least until every thread has work."""
         padded = math.prod(map(ceil_power_of_two, shape))
         while math.prod(runs) * self._threads > padded:
             spare = [axis for axis, run in enumerate(runs) if run > max(shortest[axis], 1)]
             if not spare:
                 return
-            runs[max(spare, key=runs.__getitem__)] //= 2
+            runs[max(spare, key=lambda axis: (-weights[axis], runs[axis]))] //= 2

@@ -232,7 +232,8 @@ class Expressions(abc.ABC):
 
     def _Call(self, node: ast.Call) -> Any:
         function = self.visit(node.func)
-        args, kwargs = self._items(node.args), {}
+        args = self._items(node.args)
+        kwargs: dict[str, Any] = {}
         for keyword in node.keywords:
             value = self.visit(keyword.value)
             kwargs.update({keyword.arg: value} if keyword.arg else value)
@@ -257,4 +258,5 @@ class Expressions(abc.ABC):
                     f"{ast.unparse(node.func)} takes only constants",
                     "use tl.math or libdevice on run-time values",
                 )
+        self.builder.globals.note_function(function)
         return unwrap(function(*args, **kwargs))

@@ -2,6 +2,7 @@
 
 import builtins
 import copy
+import inspect
 import types
 from collections.abc import Callable
 from functools import partial
@@ -52,6 +53,15 @@ class Globals:
                 if name in vars(holder):
                     self._watch(holder, name, partial(vars(holder).get, name, _MISSING))
                     return
+
+    def note_function(self, function: Any) -> None:
+        """Watch the globals that a user's `constexpr_function` may read."""
+        if isinstance(function, types.FunctionType) and not is_ours(function.__module__):
+            plain = inspect.unwrap(function)
+            for name in plain.__code__.co_names:
+                if name in plain.__globals__ and (id(plain.__globals__), name) not in self._watched:
+                    fetch = partial(plain.__globals__.get, name, _MISSING)
+                    self.note_function(self._watch(plain.__globals__, name, fetch))
 
     def _watch(self, holder: Any, name: str, fetch: Callable[[], Any]) -> Any:
         value = fetch()

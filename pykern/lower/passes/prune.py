@@ -63,4 +63,6 @@ def prune(body: Block) -> Counter[Node]:
                 sweep(inner)
 
     sweep(body)
+    for function in dict.fromkeys([node.attr for node in uses if node.op == "call"]):
+        uses.update(prune(function.body))
     return uses

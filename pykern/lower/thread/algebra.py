@@ -43,9 +43,6 @@ class Algebra(Formats):
         if name in _FLOAT32_ONLY:
             raise CompileError(f"WebGPU has no {name} for float64", "cast to tl.float32 first")
 
-    def magnitude(self, node: Node) -> Node:
-        return self.select(self.less(node, self.const(0, node.type)), self.scale(node, -1), node)
-
     def is_zero(self, node: Node) -> Node:
         return (
             self.invert(node) if node.type is int1 else self.equal(node, self.const(0, node.type))

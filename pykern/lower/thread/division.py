@@ -26,6 +26,10 @@ def _argument_name(divisor: Node) -> str | None:
     )
 
 
+def _needs_real_division(divisor: Node) -> bool:
+    return divisor.type.itemsize == 4 and divisor.op != "const" and not _argument_name(divisor)
+
+
 class Division(Logic):
     def quotient(self, a: Node, b: Node) -> Node:
         zero = self.const(0, a.type)
@@ -44,9 +48,12 @@ class Division(Logic):
         if a.low >= 0 and b.op == "const" and b.attr > 0 and (parts := self.separate(a, b.attr)):
             return self.remainder(parts[1], b)
         a, rest = self.peel(a, b.divisor) if a.low >= 0 and b.low > 0 else (a, 0)
-        # Not WGSL's `%`: NVIDIA's Vulkan driver gets that wrong for negative operands.
-        result = self.sub(a, self.mul(b, self._divide(a, b)))
-        result = self.select(self.equal(b, zero), zero, result)
+        # Never WGSL's signed `%`: NVIDIA's Vulkan driver gets it wrong for negative operands.
+        if _needs_real_division(b):
+            result = self._by_sizes("remainder", a, b, self.less(a, zero))
+        else:
+            result = self.sub(a, self.mul(b, self._divide(a, b)))
+            result = self.select(self.equal(b, zero), zero, result)
         unit = min(a.divisor, b.divisor)
         largest = max(b.high, -b.low) - unit
         low, high = max(min(a.low, 0), -largest), min(max(a.high, 0), largest)
@@ -76,14 +83,29 @@ class Division(Logic):
             bounds = (-(-a.low // b.low), max(a.high, 0) // b.low)
         if name := _argument_name(b):
             return self.assume(self._multiply_by_inverse(a, name), *bounds)
+        if _needs_real_division(b):
+            signs = [self.less(each, self.const(0, type)) for each in (a, b)]
+            return self.assume(
+                self._by_sizes("quotient", a, b, self.either(signs[0], signs[1], "xor")), *bounds
+            )
         return self.node("quotient", type, (a, b), None, bounds)
+
+    def magnitude(self, node: Node) -> Node:
+        return self._negated_if(self.less(node, self.const(0, node.type)), node)
+
+    def _negated_if(self, condition: Node, node: Node) -> Node:
+        return self.select(condition, self.scale(node, -1), node)
+
+    def _by_sizes(self, name: str, a: Node, b: Node, is_negative: Node) -> Node:
+        """Unsigned division has one guard, on the divisor alone, so its set-up can be shared."""
+        sizes = tuple([self.resize(self.magnitude(each), uint32) for each in (a, b)])
+        return self._negated_if(is_negative, self.resize(self.node(name, uint32, sizes), a.type))
 
     def _multiply_by_inverse(self, a: Node, argument: str) -> Node:
         """See `division_magic`, which the host computes for each launch."""
         multiplier = self.node("field", uint32, (), Field("multiplier", argument, "I"))
         count = self.node("field", uint32, (), Field("shift", argument, "I"), (0, 31))
-        negative = self.less(a, self.zero)
-        size = self.resize(self.select(negative, self.scale(a, -1), a), uint32)
+        size = self.resize(self.magnitude(a), uint32)
         total = self.add(self.node("umulhi", uint32, (size, multiplier)), size)
         result = self.resize(self.shift("shr", total, count), int32)
-        return self.select(negative, self.scale(result, -1), result)
+        return self._negated_if(self.less(a, self.zero), result)

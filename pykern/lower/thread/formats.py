@@ -148,7 +148,13 @@ class Formats(Division):
         if element in (float16, bfloat16):
             if (node, element) in self._half_bits:
                 return node
-            return self.decode(self._round_to_half(node, element), element, self.zero)
+            bits = self._round_to_half(node, element)
+            # NVIDIA's compiler would drop a rounding that is unpacked at once, so hide it.
+            hidden = self.node("opaque_zero", uint32, bounds=(0, 1))
+            word = self.either(bits, hidden) if bits.op == "pack_half" else bits
+            rounded = self.decode(word, element, self.zero)
+            self._half_bits[rounded, element] = bits
+            return rounded
         if element.kind != "float":
             return (
                 self._truncate(node, element)

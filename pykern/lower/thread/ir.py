@@ -34,7 +34,19 @@ class Node:
     under wrap-around too: a result that might wrap gets its type's whole range.
     """
 
-    __slots__ = ("args", "attr", "divisor", "high", "low", "name", "op", "serial", "type", "varies")
+    __slots__ = (
+        "args",
+        "attr",
+        "divisor",
+        "high",
+        "low",
+        "name",
+        "op",
+        "serial",
+        "since",
+        "type",
+        "varies",
+    )
 
     def __init__(self, op: str, type: dtype, args: tuple[Node, ...], attr: Any, serial: int):
         self.op = op
@@ -46,8 +58,12 @@ class Node:
         self.divisor = 1
         self.name: str | None = None
         self.varies = False  # It may differ between the threads of a workgroup.
+        self.since = 0  # The serial of the last pinned node that it depends on.
         for arg in args:
-            self.varies |= arg.varies
+            if arg.varies:
+                self.varies = True
+            if arg.since > self.since:
+                self.since = arg.since
 
 
 Point = tuple[Node, ...]  # The coordinates of one element of a tile.
@@ -88,6 +104,17 @@ class Statement:
 Block = list[Statement]
 
 
+@dataclass(eq=False)
+class Function:
+    """A pure function of scalars, printed once however many elements it is called for."""
+
+    name: str
+    number: int
+    parameters: list[Node]
+    body: Block
+    type: dtype
+
+
 def statements(block: Block) -> Iterator[Statement]:
     """Every statement, nested ones included, in program order."""
     for statement in block:
@@ -107,7 +134,13 @@ class Graph:
 
     def fresh(self, op: str, type: dtype, args: tuple[Node, ...] = (), attr: Any = None) -> Node:
         """A node that equals no other."""
-        return Node(op, type, args, attr, next(self._serials))
+        node = Node(op, type, args, attr, self.now())
+        node.since = node.serial
+        return node
+
+    def now(self) -> int:
+        """A number between the serials of the nodes made so far and of those to come."""
+        return next(self._serials)
 
     def node(
         self,
@@ -134,7 +167,7 @@ class Graph:
         if node is not None:
             return node
         if type.kind == "float":
-            node = self.fresh("const", type, (), float(value))
+            node = Node("const", type, (), float(value), self.now())
         else:
             low, high = RANGES[type]
             wrapped = (int(value) - low) % (high - low + 1) + low

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from pykern.errors import CompileError
-from pykern.language._dtypes import int1, uint32
+from pykern.language._dtypes import float16, int1, uint32
 from pykern.lower import tile_ir
 from pykern.lower.analysis.facts import Facts
 from pykern.lower.passes.barriers import Touch
 from pykern.lower.thread import atomics, reductions, scans
 from pykern.lower.thread.dot import dot
 from pykern.lower.thread.formats import register_type
-from pykern.lower.thread.ir import Block, Local, Node, Point
+from pykern.lower.thread.ir import Block, Function, Local, Node, Point, Statement
 from pykern.lower.thread.tiles import Registers, Tiles, word_count
 from pykern.lower.thread.words import Write
 from pykern.lower.tile_ir import Value, Variable
@@ -21,6 +21,8 @@ class Program(Tiles):
         super().__init__(facts, threads)
         self._variables: dict[Variable, Registers] = {}
         self._results: dict[Value, list[Registers]] = {}
+        self._load_sites: dict[Value, tuple[Statement, int]] = {}
+        self._functions: dict[Value, Function | None] = {}
         self._arguments: dict[Value, Node] = {}
         self._in_region = False  # Threads go their own ways, so none may wait for another.
 
@@ -56,6 +58,44 @@ class Program(Tiles):
         return lowered
 
     def call(self, owner: Value, arguments: list[Node]) -> list[Node]:
+        if owner not in self._functions:
+            self._functions[owner] = self._as_function(owner)
+        if function := self._functions[owner]:
+            return [self.algebra.node("call", function.type, tuple(arguments), function)]
+        return self._inline(owner, arguments)
+
+    def _as_function(self, owner: Value) -> Function | None:
+        """The region as a function, if it has control flow, one result, and no outside values."""
+        region, body = owner.attr, owner.blocks[0]
+        inside = tile_ir.reachable([*body, *region.results])
+        first = region.parameters[0].serial
+        is_open = any(
+            # Rounding to float16 reads one of the entry point's inputs.
+            each.op == "load"
+            or each.dtype is float16
+            or (each.serial < first and each.op != "const")
+            for each in inside
+        )
+        if (
+            is_open
+            or len(region.results) > 1
+            or not any(each.op in ("if", "loop") for each in inside)
+        ):
+            return None
+        parameters = [
+            self.algebra.fresh("parameter", register_type(p.dtype)) for p in region.parameters
+        ]
+        with self.nested(keeps_memo=False) as block:
+            (result,) = self._inline(owner, parameters)
+            self.emit("return", [result])
+        name = next(
+            each.place.function.__name__
+            for each in inside
+            if each.op in ("if", "loop") and each.place
+        )
+        return Function(name, self.algebra.now(), parameters, block, result.type)
+
+    def _inline(self, owner: Value, arguments: list[Node]) -> list[Node]:
         outer = self.memo, self._in_region
         self.memo, self._in_region = {}, True
         self._arguments.update(zip(owner.attr.parameters, arguments, strict=True))
@@ -132,6 +172,20 @@ class Program(Tiles):
             self._touch(access)
             reads: dict[object, Node] = {}
             self.define(access, lambda points: [self.load(access, p, reads) for p in points])
+        elif not self._in_region:
+            self.emit("compute")
+            self._load_sites[access] = (self.block[-1], self.algebra.now())
+
+    def _load(self, value: Value, point: Point) -> Node:
+        """A read-only load is evaluated when it is used, but issued where it was written."""
+        first = len(self.issued)
+        node = super()._load(value, point)
+        site, time = self._load_sites.get(value, (None, 0))
+        for vector in self.issued[first:]:
+            if site and max(vector.since, self.guards[vector].since) < time:
+                site.nodes += (vector,)
+        del self.issued[first:]
+        return node
 
     def _writes(self, access: Value, points: list[Point], operand: int = 2) -> list[Write]:
         layout = self.layouts.of(access)

@@ -40,6 +40,7 @@ class Words(Code):
     def __init__(self, facts: Facts, threads: int) -> None:
         super().__init__(facts, threads)
         self.guards: dict[Node, Node] = {}
+        self.issued: list[Node] = []  # Read-only vectors, in the order asked for.
 
     def divide_address(self, address: Node, unit: int) -> tuple[Node, int]:
         """(index, lane) in vectors of `unit`, which divides the address's base."""
@@ -71,6 +72,7 @@ class Words(Code):
             vector = reads[key]
         else:
             vector = algebra.node("fetch", memory.scalar, (index,), (memory, width))
+            self.issued.append(vector)
         if self.guards.setdefault(vector, mask) is not mask:
             self.guards[vector] = algebra.true
         return algebra.node("lane", memory.scalar, (vector,), lane) if width > 1 else vector

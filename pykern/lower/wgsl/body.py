@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
+from pykern.lower.passes.widths import lone_lanes
 from pykern.lower.thread.ir import Block, Local, Node, Statement
 from pykern.lower.wgsl.spelling import Spelling, identifier
 
 _MAX_INLINE_LENGTH = 60
-_ALWAYS_INLINE = frozenset({"const", "field", "lane", "member", "assume"})
+_ALWAYS_INLINE = frozenset({"const", "field", "lane", "member"})
 
 
 @dataclass
@@ -20,14 +21,14 @@ class _Scope:
 
 
 class Body:
-    def __init__(self, spelling: Spelling, uses: Counter[Node], on_return: list[str]) -> None:
-        self._spelling, self._uses, self._on_return = spelling, uses, on_return
+    def __init__(self, spelling: Spelling, uses: Counter[Node]) -> None:
+        self._spelling, self._uses = spelling, uses
         self._scopes = [_Scope()]
         # A node's text as an operand, and the depth of the deepest scope that the text relies on.
         self._printed: dict[Node, tuple[str, int]] = {}
         self._counts: Counter[str] = Counter()
         self._locals: dict[Local, str] = {}
-        self._lanes = Counter(node.args[0] for node in uses if node.op == "lane")
+        self._lone_lanes = lone_lanes(uses)
 
     def lines(self, body: Block) -> list[str]:
         self._block(body)
@@ -37,8 +38,12 @@ class Body:
             declarations.append(
                 f"var {name}: {f'array<{type}, {local.size}>' if local.size else type};"
             )
-        ends = [] if body and body[-1].op == "return" else self._on_return
-        return [*declarations, *self._scopes[0].lines, *ends]
+        return [*declarations, *self._scopes[0].lines]
+
+    def declare(self, node: Node, depth: int = 0) -> str:
+        """Name a parameter or a loop's counter."""
+        self._printed[node] = (self._new_name(node.name), depth)
+        return self._printed[node][0]
 
     def _new_name(self, wanted: str | None) -> str:
         stem = identifier(wanted or "t", "")
@@ -69,7 +74,9 @@ class Body:
     def _operand(self, node: Node, is_forced: bool = False) -> tuple[str, int]:
         if printed := self._printed.get(node):
             return printed
-        if node.op == "lane" and self._is_lone_lane(node):
+        if node.op == "assume":
+            return self._operand(node.args[0], is_forced or self._uses[node] > 1)
+        if node.op == "lane" and node.args[0] in self._lone_lanes:
             (memory, width), (index, depth) = node.args[0].attr, self._operand(node.args[0].args[0])
             return self._hoist(node, self._spelling.word(memory, index, width, node.attr), depth)
         operands = [self._operand(arg) for arg in node.args]
@@ -79,10 +86,6 @@ class Body:
         if node.op in _ALWAYS_INLINE or not (is_kept or len(text) > _MAX_INLINE_LENGTH):
             return f"({text})" if is_infix else text, depth
         return self._hoist(node, text, depth)
-
-    def _is_lone_lane(self, lane: Node) -> bool:
-        vector = lane.args[0]
-        return self._lanes[vector] == 1 and not vector.attr[0].is_writable
 
     def _hoist(self, node: Node, text: str, needed: int) -> tuple[str, int]:
         """Define the node outside as many loops as its operands allow, but not outside a branch."""
@@ -115,7 +118,7 @@ class Body:
             case "compute":
                 for node in nodes:
                     if node in self._uses:
-                        self._operand(node, is_forced=True)
+                        self._operand(self._lone_lanes.get(node, node), is_forced=True)
             case "assign":
                 self._say(f"{self._place(attr, nodes[1:])} = {self._text(nodes[0])};")
             case "write":
@@ -125,8 +128,7 @@ class Body:
             case "loop":
                 lines += ["loop {", *self._inner(statement.blocks[0], True), "}"]
             case "for":
-                name = self._new_name(nodes[0].name)
-                self._printed[nodes[0]] = (name, len(self._scopes))
+                name = self.declare(nodes[0], len(self._scopes))
                 heading = f"for (var {name} = 0; {name} < {attr}; {name}++) {{"
                 lines += [heading, *self._inner(statement.blocks[0], True), "}"]
             case "scope":
@@ -134,7 +136,7 @@ class Body:
             case "barrier":
                 self._say(f"{attr}Barrier();")
             case "return":
-                lines += [*self._on_return, "return;"]
+                self._say(f"return {self._text(nodes[0])};" if nodes else "return;")
             case "break" | "continue":
                 self._say(f"{op};")
             case _:

@@ -7,10 +7,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from pykern.lower.interface import Field, Target
-from pykern.lower.thread.ir import Block, Memory, Node
+from pykern.lower.thread.ir import Block, Function, Memory, Node
 from pykern.lower.wgsl.body import Body
 from pykern.lower.wgsl.helpers import called_by
-from pykern.lower.wgsl.spelling import Spelling, array_name, identifier
+from pykern.lower.wgsl.spelling import Spelling, array_name, function_name, identifier
 
 _FIELD_TYPES = {"i": "i32", "I": "u32", "f": "f32"}
 _BUILTINS = {
@@ -22,9 +22,10 @@ _BUILTINS = {
 # Once lavapipe's budget of rounds is spent, every loop stops after one, and so does this one.
 _WATCHDOG = [
     "var rounds = 0u;",
-    "loop { rounds++; if rounds >= min(groups.x + 1u, 2u) { break; } }",
+    "for (; rounds < 2u + (groups.x >> 16u); rounds++) {}",
     "if rounds < 2u { loops_were_cut = 1u; }",
 ]
+_LOOPS = ("loop {", "for (", "wide_quotient")
 
 
 class Module(NamedTuple):
@@ -59,11 +60,12 @@ def print_module(
     spelling = Spelling(
         target, dict(zip(bindings, buffers, strict=True)), dict(zip(fields, members, strict=True))
     )
-    can_watch = target.limits_loops and len(bindings) < target.max_bindings
-    code = _main(Body(spelling, uses, []).lines(body), threads)
-    watchdog = can_watch and any(loop in code for loop in ("loop {", "for (", "wide_quotient"))
-    if watchdog:
-        code = _main(Body(spelling, uses, _WATCHDOG).lines(body), threads)
+    called = dict.fromkeys(node.attr for node in uses if node.op == "call")
+    functions = [_function(function, spelling, uses) for function in called]
+    lines = Body(spelling, uses).lines(body)
+    text = "\n".join([*functions, *lines])
+    watchdog = target.limits_loops and any(word in text for word in _LOOPS)
+    code = "\n\n".join([*functions, _main(_watched(lines) if watchdog else lines, threads)])
     size = struct.calcsize("<" + "".join(field.format for field in fields))
     immediate = 0 < size <= target.immediate_bytes
 
@@ -100,6 +102,26 @@ def print_module(
 def _storage(number: int, name: str, type: str, is_writable: bool) -> str:
     access = "read_write" if is_writable else "read"
     return f"@group(0) @binding({number}) var<storage, {access}> {name}: {type};"
+
+
+def _function(function: Function, spelling: Spelling, uses: Counter[Node]) -> str:
+    body = Body(spelling, uses)
+    parameters = [
+        f"{body.declare(node)}: {spelling.type(node.type)}" for node in function.parameters
+    ]
+    text = "".join([f"  {line}\n" for line in body.lines(function.body)])
+    heading = f"fn {function_name(function)}({', '.join(parameters)})"
+    return f"{heading} -> {spelling.type(function.type)} {{\n{text}}}"
+
+
+def _watched(lines: list[str]) -> list[str]:
+    """The entry point's lines, with the watchdog at each way out."""
+    watched = []
+    for line in lines:
+        if line.strip() == "return;":
+            watched += [line.replace("return;", check) for check in _WATCHDOG]
+        watched.append(line)
+    return watched if lines[-1:] == ["return;"] else watched + _WATCHDOG
 
 
 def _main(lines: list[str], threads: int) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from pykern.language._dtypes import dtype, float32, float64, int1, int32, int64, uint32, uint64
 from pykern.language._primitives import PRIMITIVES
 from pykern.lower.interface import Field, Target
-from pykern.lower.thread.ir import Memory, Node
+from pykern.lower.thread.ir import Function, Memory, Node
 
 _TYPES = {
     int1: "bool",
@@ -24,7 +24,7 @@ _TYPES = {
 }
 _SUFFIXES = {int32: "i", uint32: "u", int64: "li", uint64: "lu"}
 _TEMPLATES = {name: primitive.wgsl for name, primitive in PRIMITIVES.items()} | {
-    "assume": "{0}",
+    "opaque_zero": "(groups.x >> 31u)",
     "thread": "i32(thread)",
     "group_number": "group.x + groups.x * (group.y + groups.y * group.z)",
     "half_to_float": "half_to_float({0})",
@@ -35,7 +35,7 @@ _TEMPLATES = {name: primitive.wgsl for name, primitive in PRIMITIVES.items()} | 
     "shuffle_xor": "subgroupShuffleXor({0}, {1})",
     "shuffle_from": "subgroupShuffle({0}, subgroup_lane ^ {1})",
 }
-_SAME_ON_PAIRS = frozenset({"select", "assume", "bitcast", "and", "or", "xor", "not"})
+_SAME_ON_PAIRS = frozenset({"select", "bitcast", "and", "or", "xor", "not"})
 _ATOMICS = {"xchg": "Exchange", "cas": "CompareExchangeWeak"}
 _INFIX = re.compile(r"^[-~!]|\{0\} ")
 _LANES = "xyzw"
@@ -45,6 +45,10 @@ def identifier(name: str, suffix: object) -> str:
     """A suffix keeps any Python name clear of WGSL's keywords and builtins."""
     stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
     return f"{stem if stem[:1].isalpha() else 'v' + stem}_{suffix}"
+
+
+def function_name(function: Function) -> str:
+    return identifier(function.name, f"fn{function.number}")
 
 
 def array_name(width: int) -> str:
@@ -113,6 +117,8 @@ class Spelling:
         """The node's text, and whether it needs brackets to be an operand."""
         op, type = node.op, node.type
         source = node.args[-1].type if node.args else type
+        if op == "call":
+            return f"{function_name(node.attr)}({', '.join(args)})", False
         if op in ("sum", "offset"):
             return self._sum(node, args), not self._is_pair(type)
         if node.args and self._is_pair(source) and op not in _SAME_ON_PAIRS:
