@@ -1,5 +1,6 @@
 """The compiler's passes, in order."""
 
+import gc
 import sys
 import threading
 from typing import Any
@@ -34,12 +35,16 @@ def lower(
 ) -> Shader:
     """The shader for one specialisation. An argument is a spec, a constant, or a tuple of those."""
     with _one_at_a_time:
-        limit = sys.getrecursionlimit()
+        limit, collects = sys.getrecursionlimit(), gc.isenabled()
+        # So many new objects would set off full collections, each longer than the lowering.
+        gc.disable()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         try:
             return _run_passes(function, arguments, grid, num_warps, target)
         finally:
             sys.setrecursionlimit(limit)
+            if collects:
+                gc.enable()
 
 
 def _run_passes(
