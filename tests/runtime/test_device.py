@@ -94,6 +94,19 @@ def last_to_first(x, n):
     tl.store(x, tl.load(x + (n - 1)))
 
 
+@pytest.mark.parametrize("step", [1, 4099, -(2**20) - 1])
+def test_accesses_out_of_bounds_harm_no_other_tensor(step):
+    @pykern.jit
+    def wild(x, step):
+        i = (tl.program_id(0) * 128 + tl.arange(0, 128)) * step
+        tl.store(x + i, tl.load(x + i) + 1)
+
+    with executors.use("device"):
+        tensors = [pykern.zeros(64) for _ in range(9)]
+        wild[(16,)](tensors.pop(4), step)
+        assert not any(tensor.numpy().any() for tensor in tensors)
+
+
 def test_memory_stays_flat_as_shapes_change():
     sizes = np.random.default_rng(0).integers(1, 300_000, 10_000).tolist()
     with executors.use("device") as device:
