@@ -51,6 +51,8 @@ def describe(name: str, array: Array, allowed: Sequence[DType]) -> Spec:
     """Check an argument's kind and dtype, without touching its data."""
     if not isinstance(array, Tensor):
         _check_host_array(name, array)
+    elif array.dtype in allowed:
+        return Spec(array.shape, array.dtype)
     return Spec(tuple(array.shape), check_dtype(f"the dtype of {name}", array.dtype, allowed))
 
 
@@ -76,7 +78,7 @@ def check_fits(name: str, number: float, dtype: DType) -> float:
             return int(number)
         allowed = f"a whole number from {info.min} to {info.max}"
     else:
-        floats = ml_dtypes.finfo(dtype)
+        floats = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
         # Half a unit past the largest value, rounding gives infinity.
         overflow = 2**floats.maxexp - 2 ** (floats.maxexp - floats.nmant - 2)
         if not overflow <= abs(number) < math.inf:
@@ -116,10 +118,8 @@ def destinations(out: Any, specs: Sequence[Spec]) -> Sequence[Array]:
     if len(arrays) != len(specs):
         wanted = "one array" if len(specs) == 1 else f"a tuple of {len(specs)} arrays"
         raise ValueError(f"out must be {wanted}, got {len(arrays)}")
-    for place, (array, spec) in enumerate(zip(arrays, specs, strict=True)):
-        is_tensor = isinstance(array, Tensor)
-        if not (is_tensor and (array.shape, array.dtype) == spec and array.is_contiguous()):
-            _check_destination("out" if len(specs) == 1 else f"out[{place}]", array, spec)
+    for place, spec in enumerate(specs):
+        _check_destination("out" if len(specs) == 1 else f"out[{place}]", arrays[place], spec)
     return arrays
 
 

@@ -1,6 +1,6 @@
 """Kernels that index their output as one flat run, so that its stores are aligned and wide."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pykern
@@ -45,7 +45,9 @@ def flat_launcher(
     return launch
 
 
-def in_pieces(pieces: list[tuple[Callable[..., None], tuple[slice, ...]]]) -> Callable[..., None]:
+def in_pieces(
+    pieces: Sequence[tuple[Callable[..., None], tuple[slice, ...]]],
+) -> Callable[..., None]:
     """A function of tensors that runs each launcher on its own ranges of them, flattened."""
     if len(pieces) == 1:
         return pieces[0][0]

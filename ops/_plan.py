@@ -43,16 +43,20 @@ def cached(planner: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 
 def execute(plan: Plan, inputs: Sequence[Array], out: Any, like: Array) -> Any:
     """Run the plan. Gives `out`, or else arrays of the kind of `like`; several come as a tuple."""
-    targets = None if out is None else destinations(out, plan.outputs)
+    specs = plan.outputs
+    if len(specs) == 1 and 0 not in specs[0].shape and _are_ready(inputs):
+        # The usual warm call, kept short.
+        result = pykern.empty(*specs[0]) if out is None and isinstance(like, Tensor) else out
+        if _can_write(result, specs[0], inputs):
+            plan.launch(*inputs, result)
+            return result
+    targets = None if out is None else destinations(out, specs)
     tensors = [pykern.asarray(array).contiguous() for array in inputs]
-    if targets is None:
-        results = [pykern.empty(*spec) for spec in plan.outputs]
-    else:
-        results = []
-        for target, spec in zip(targets, plan.outputs, strict=True):
-            direct = _can_write(target, tensors + results)
-            results.append(target if direct else pykern.empty(*spec))
-    if 0 not in plan.outputs[0].shape:
+    results: list[Tensor] = []
+    for target, spec in zip(targets or [None] * len(specs), specs, strict=True):
+        direct = _can_write(target, spec, tensors + results)
+        results.append(cast(Tensor, target) if direct else pykern.empty(*spec))
+    if 0 not in specs[0].shape:
         plan.launch(*tensors, *results)
     if targets is None:
         targets = [same_kind(result, like) for result in results]
@@ -63,10 +67,18 @@ def execute(plan: Plan, inputs: Sequence[Array], out: Any, like: Array) -> Any:
     return targets[0] if len(targets) == 1 else tuple(targets)
 
 
-def _can_write(target: Array, others: list[Tensor]) -> bool:
-    """Whether kernels can write straight into the target."""
+def _are_ready(inputs: Sequence[Array]) -> bool:
+    for array in inputs:  # noqa: SIM110 (a generator costs more than the loop)
+        if not (isinstance(array, Tensor) and array.is_contiguous()):
+            return False
+    return True
+
+
+def _can_write(target: Array, spec: Spec, others: Sequence[Tensor]) -> bool:
+    """Whether kernels can write their result straight into the target."""
     return (
         isinstance(target, Tensor)
+        and (target.shape, target.dtype) == spec
         and target.is_contiguous()
         and not any(map(target.overlaps, others))
     )

@@ -16,7 +16,7 @@ def _halves(x: torch.Tensor, bias: torch.Tensor) -> tuple[torch.Tensor, torch.Te
 
 
 def _exact(value: torch.Tensor, gate: torch.Tensor) -> torch.Tensor:
-    return (gate * -(0.5**0.5)).erfc_().mul_(0.5).mul_(gate).mul_(value)
+    return gate.mul(-(0.5**0.5)).erfc_().mul_(0.5).mul_(gate).mul_(value)
 
 
 def reference(x: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:

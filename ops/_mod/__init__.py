@@ -36,8 +36,9 @@ def mod(a: Array, b: Array, *, fmod: int = 0, out: Array = None) -> Array:
     It has the sign of `b`, as `np.mod`, or with `fmod=1` that of `a`, as `np.fmod`. An integer
     modulo 0 is 0. A Python number takes the dtype of the other operand.
     """
-    like = b if is_number(a) else a
+    like = a
     if is_number(a) or is_number(b):
+        like = b if is_number(a) else a
         a, b = _as_arrays(a, b)
     plan = _plan(describe("a", a, DTYPES), describe("b", b, DTYPES), flag("fmod", fmod))
     return execute(plan, (a, b), out, like)

@@ -1,9 +1,8 @@
 """ai.onnx.Range."""
 
 import math
+import sys
 from typing import Any
-
-import numpy as np
 
 from .._arrays import (
     FLOATS,
@@ -28,6 +27,7 @@ from .kernels import float_range_kernel, integer_range_kernel
 DTYPES = (*FLOATS, *dtypes("int16", "int32", "int64"))
 # With `dtype=`, the scalars only give their values.
 SCALAR_DTYPES = (*DTYPES, *dtypes("float64", "int8", "uint8", "uint16", "uint32", "uint64"))
+INT64, FLOAT32 = dtypes("int64", "float32")
 NAMES = ("start", "limit", "delta")
 
 
@@ -44,8 +44,10 @@ def arange(start: Any, limit: Any, delta: Any, *, dtype: Any = None, out: Array 
         dtype = given if dtype is None else dtype
         start, limit, delta = [x if is_number(x) else x.item() for x in scalars]
     elif dtype is None:
-        default = np.int64 if all(isinstance(x, int) for x in scalars) else np.float32
-        dtype = describe("out", out, DTYPES).dtype if is_array(out) else default
+        if is_array(out):
+            dtype = describe("out", out, DTYPES).dtype
+        else:
+            dtype = INT64 if all(isinstance(x, int) for x in scalars) else FLOAT32
     plan = _plan(start, limit, delta, check_dtype("dtype", dtype, DTYPES))
     return execute(plan, (), out, like=next(iter(arrays.values()), None))
 
@@ -101,7 +103,7 @@ def _plan(start: Any, limit: Any, delta: Any, dtype: DType) -> Plan:
 def _value(name: str, number: float, is_integer: bool) -> float:
     if is_integer and (isinstance(number, int) or number.is_integer()):
         return int(number)
-    if not is_integer and abs(number) <= np.finfo(np.float64).max.item():
+    if not is_integer and abs(number) <= sys.float_info.max:
         return number + 0.0  # A cache takes -0.0 for 0.0, so make it that.
     wanted = "a whole number for an integer dtype" if is_integer else "finite"
     raise ValueError(f"{name} must be {wanted}, got {number}")
