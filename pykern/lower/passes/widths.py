@@ -19,7 +19,9 @@ def settle_bindings(body: Block, uses: Counter[Node]) -> set[Memory]:
     for node in uses:
         if node.op in ("fetch", "atomic"):
             memory, width = node.attr
-            widest[memory] = max(widest.get(memory, 1), 1 if node in lone else width)
+            widest[memory] = max(
+                widest.get(memory, 1), width if node.op == "fetch" and node not in lone else 1
+            )
     for memory, width in widest.items():
         if memory.is_workgroup or not memory.is_writable:
             memory.width = min(memory.width, width)
