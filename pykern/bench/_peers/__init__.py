@@ -13,7 +13,7 @@ from pykern.bench._peers.process import PeerError, PeerProcess
 from pykern.bench._results import Result
 
 # Seconds that each peer may spend on one case.
-PATIENCE = {"torch": 120.0, "compile": 300.0, "ort": 30.0}
+PATIENCE = {"torch": 120.0, "compile": 300.0, "ort": 12.0}
 
 _MAX_COMPILERS = 14
 _BYTES_PER_COMPILER = 2 << 30

@@ -27,6 +27,8 @@ import onnxruntime_ep_webgpu
 
 _NODES = 65
 _REPEATS = 5
+# No transposes around each node, and every buffer kept for reuse, so that only the op is timed.
+_PROVIDER_OPTIONS = {"preferredLayout": "NCHW", "storageBufferCacheMode": "simple"}
 # The provider has kernels for some ops at older opsets only, and those spell two modes otherwise.
 _OPSETS = {22: {}, 19: {"linear": "bilinear", "cubic": "bicubic"}}
 
@@ -76,8 +78,7 @@ class OrtPeer:
         # Optimising would fold the constant inputs and merge the equal nodes.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-        # Its default layout would put two transposes around each node.
-        options.add_provider_for_devices([self._device], {"preferredLayout": "NCHW"})
+        options.add_provider_for_devices([self._device], _PROVIDER_OPTIONS)
         try:
             # The provider drops its device with its last session, so one is always kept.
             self._latest = session = onnxruntime.InferenceSession(
@@ -101,16 +102,13 @@ def _model(case: Case, inputs: Sequence[Array], opset: int, nodes: int) -> onnx.
         if name != "return_indices"
     }
     copies = min(nodes, copies_for(case.input_bytes))
-    body = [
-        helper.make_node(
-            op_type,
-            [f"in{index}_{node % copies}" for index in range(len(inputs))],
-            [f"out{index}_{node}" for index in range(len(case.outputs))],
-            domain=domain,
-            **attrs,
-        )
-        for node in range(nodes)
-    ]
+    body = []
+    for node in range(nodes):
+        sources = [f"in{index}_{node % copies}" for index in range(len(inputs))]
+        results = [f"out{index}_{node}" for index in range(len(case.outputs))]
+        body.append(helper.make_node(op_type, sources, results, domain=domain, **attrs))
+        # A result that nothing reads is never freed, so each node would allocate its own.
+        body += [helper.make_node("Shape", [result], [f"{result}_shape"]) for result in results]
     body.append(helper.make_node("Slice", [f"out0_{nodes - 1}", "zeros", "ones"], ["corner"]))
     first = case.outputs[0]
     element = helper.np_dtype_to_tensor_dtype(DTYPES[first.dtype])
