@@ -54,6 +54,15 @@ def contents(name, dtype_name, size, wild):
     )
 
 
+def uploaded(arrays, one_buffer):
+    if not one_buffer:
+        return [pykern.asarray(array) for array in arrays]
+    padded = [np.pad(array.view(np.uint8), (0, -array.nbytes % 16)) for array in arrays]
+    buffer, starts = pykern.asarray(np.concatenate(padded)), np.cumsum([0, *map(len, padded)])
+    pairs = zip(starts.tolist(), arrays, strict=False)
+    return [buffer[start : start + array.nbytes].view(array.dtype) for start, array in pairs]
+
+
 def results(source, kind):
     """Each tensor after the launch, with the elements on both sides of its view."""
     file = f"<fuzz {hash(source):x}>"
@@ -62,10 +71,12 @@ def results(source, kind):
     exec(compile(source, file, "exec"), module)
     launch = module["LAUNCH"]
     with executor.use(kind):
-        whole, views = {}, {}
-        for name, (dtype, size, skipped, wild) in module["TENSORS"].items():
-            whole[name] = pykern.asarray(contents(name, dtype, skipped + size + 8, wild))
-            views[name] = whole[name][skipped : skipped + size]
+        specs = module["TENSORS"].items()
+        arrays = [
+            contents(name, dtype, skip + n + 8, wild) for name, (dtype, n, skip, wild) in specs
+        ]
+        whole = dict(zip(module["TENSORS"], uploaded(arrays, launch["one_buffer"]), strict=True))
+        views = {name: whole[name][skip : skip + n] for name, (_, n, skip, _) in specs}
         module["kernel"][launch["grid"]](
             **views, **launch["numbers"], num_warps=launch["num_warps"]
         )
@@ -107,7 +118,7 @@ def run_stream(stream, count, device, shrink):
 
     @hypothesis.seed(stream)
     @hypothesis.settings(
-        max_examples=count,
+        max_examples=2 * count,  # Some draws give the same kernel.
         database=None,
         deadline=None,
         phases=[hypothesis.Phase.generate],
@@ -119,7 +130,7 @@ def run_stream(stream, count, device, shrink):
 
     collect()
     tally, reports = collections.Counter(), []
-    for source in dict.fromkeys(sources):
+    for source in list(dict.fromkeys(sources))[:count]:
         outcome = compare(source, device)
         tally[outcome.kind] += 1
         if outcome.failed:

@@ -60,7 +60,8 @@ class Kernel(Expressions):
         # Scalars that are known to lie between 0 and a bound, with it.
         self.bounded = [("program", self.programs), *[(n, self.numbers[n]) for n in ("n", "m")]]
         self.inputs = [self.tensor(f"x{k}", self.pick(STORED), self.chance(0.3)) for k in range(2)]
-        self.outputs = []
+        self.outputs, self.helpers = [], []
+        self.result = None  # In a helper: a value like the one that it returns.
         self.scratch = self.tensor("scratch", self.pick(STORED))
         self.counters = self.tensor("counters", self.pick([tl.int32, tl.uint32, tl.float32]))
 
@@ -115,8 +116,8 @@ class Kernel(Expressions):
         bits = (WILD if tensor.wild else 4) * tensor.dtype.is_floating()
         return Value(f"tl.load({text})", tensor.dtype, shape, bits)
 
-    def load(self, shape):
-        tensor = self.pick(self.inputs)
+    def address(self, tensor, shape, slack=0):
+        """Pointers that stay inside the tensor if they move on by up to `slack`."""
         offsets, span = self.layout(shape, distinct=False)
         for _ in range(self.pick([0, 1, 1, 2])):
             scalar, bound = self.pick([*self.bounded, ("1", 1)])
@@ -125,11 +126,14 @@ class Kernel(Expressions):
         index = self.existing(lambda each: each.dtype.kind == "int" and fits(each.shape, shape))
         if index and self.chance(0.2):
             offsets, span = f"{offsets} + ({index} & 31)", span + 31
-        tensor.size = max(tensor.size, span)
-        mask = self.mask(shape)
+        tensor.size = max(tensor.size, span + slack)
+        return f"{tensor.name} + " + (f"({offsets})" if self.chance(0.5) else offsets)
+
+    def load(self, shape, pointers=None):
+        tensor, pointers = pointers or (self.pick(self.inputs), None)
+        pointers, mask = pointers or self.address(tensor, shape), self.mask(shape)
         other = f", other={self.pick([1, 7])}" * (bool(mask) and self.chance(0.5))
-        offsets = f"({offsets})" if self.chance(0.5) else offsets
-        return self.loaded(tensor, f"{tensor.name} + {offsets}{mask}{other}", shape)
+        return self.loaded(tensor, f"{pointers}{mask}{other}", shape)
 
     def region(self, tensor, span, shared=False):
         """A pointer to new elements of the tensor: each program's own, unless `shared`."""
@@ -235,6 +239,9 @@ class Kernel(Expressions):
             heading = f"while {counter} < 3 and {self.steering()}:"
         elif kind == "static":
             heading = f"for unrolled in tl.static_range({self.pick([1, 2])}):"
+        pointers, tensor, shape = self.fresh("p"), self.pick(self.inputs), self.shape()
+        if moves := self.chance(0.4):
+            self.emit(f"{pointers} = {self.address(tensor, shape, slack=5 * step)}")
         self.loops += 1
         with self.block(heading):
             if kind != "for":
@@ -242,6 +249,9 @@ class Kernel(Expressions):
             self.emit(f"{drift} += {step}")
             self.bounded += [(counter, 16), (drift, start + 5 * step)] * 2
             self.define(Value(self.pick([counter, drift]), tl.int32, ())).used = True
+            if moves:
+                self.define(self.load(shape, (tensor, pointers)))
+                self.emit(f"{pointers} += {step}")
             self.body()
         self.loops -= 1
 
@@ -249,14 +259,35 @@ class Kernel(Expressions):
         with self.block(f"if {self.steering()}:"):
             if self.chance(0.4):
                 self.reassign()
-            self.emit(self.pick(["break", "continue"] * 2 * bool(self.loops) + ["return"]))
+            jump = self.pick(["break", "continue"] * 2 * bool(self.loops) + ["return"])
+            self.emit(self.returned() if jump == "return" and self.result else jump)
+
+    def returned(self):
+        like = self.result
+        value = self.exact(self.operand(like.shape, like.dtype), like.bits)
+        return f"return {self.filled(value, like.shape)}"
+
+    def call(self):
+        """A helper that takes every name in scope, and may return from anywhere."""
+        names = {value.text for value in self.scope} | {name for name, _ in self.bounded}
+        call = f"{self.fresh('helper')}(EVERYTHING, {', '.join(sorted(names - {*self.numbers}))})"
+        outer = self.lines, self.depth, self.loops, self.result
+        self.lines, self.depth, self.loops, self.result = ["@pykern.jit"], 0, 0, self.existing()
+        like = self.result
+        with self.block(f"def {call}:"):
+            self.pick([self.loop, self.branch])()
+            self.jump()
+            last = self.returned()
+        self.helpers += [*self.lines, f"    {last}", ""]
+        self.lines, self.depth, self.loops, self.result = outer
+        self.define(Value(call, like.dtype, like.shape, like.bits))
 
     def statement(self):
         kinds = [lambda: self.define(self.value())] * 26
         if self.scope:
             kinds += [self.update_in_place, self.update_in_place, self.atomic]
             kinds += [self.jump] * (6 if self.loops else 1)
-            kinds += [self.branch, self.loop] * (4 - self.depth)
+            kinds += [self.branch, self.loop] * (4 - self.depth) + [self.call] * (not self.result)
         self.pick(kinds)()
 
     def source(self, statements, num_warps):
@@ -273,16 +304,19 @@ class Kernel(Expressions):
         }
         plain = [name for name in self.numbers if self.chance(0.1 if self.tidy else 0.3)]
         launch = {"grid": self.grid, "num_warps": num_warps, "numbers": self.numbers}
-        return "\n".join(
+        launch["one_buffer"] = self.chance(0.12)
+        text = "\n".join(
             [
                 HELPERS,
                 f"LAUNCH = {launch}\nTENSORS = {tensors}\n",
+                *self.helpers,
                 f"@pykern.jit(do_not_specialize={plain})",
-                f"def kernel({', '.join([*tensors, *self.numbers])}):",
+                "def kernel(EVERYTHING):",
                 *self.lines,
                 "",
             ]
         )
+        return text.replace("EVERYTHING", ", ".join([*tensors, *self.numbers]))
 
 
 @st.composite

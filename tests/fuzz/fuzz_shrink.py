@@ -58,7 +58,9 @@ def _expression_edits(kernel):
 def _edited(module, number):
     """The module after one edit, or None past the last."""
     module = copy.deepcopy(module)
-    edits = itertools.chain(_statement_edits(module.body[-1]), _expression_edits(module.body[-1]))
+    functions = [f for f in module.body if getattr(f, "name", "").startswith(("helper", "kernel"))]
+    kinds = (_statement_edits, _expression_edits)
+    edits = (edit for kind in kinds for function in functions[::-1] for edit in kind(function))
     match next(itertools.islice(edits, number, None), None):
         case statements, place, replacement:
             statements[place : place + 1] = replacement

@@ -290,12 +290,25 @@ class Expressions:
         a, b = self.cast(a, tl.int32), self.operand(a.shape, tl.int32)
         return Value(f"tl.map_elementwise(wander, {a}, {b})", tl.int32, a.shape)
 
+    def rounded(self, a):
+        """float16 arithmetic that is inexact, but rounds after each step. Then, its bits."""
+        a, b = self.cast(a, tl.float16), self.operand(a.shape, tl.float16)
+        text = f"(({a} * 0.37 {self.pick('+-')} {b} * 1.01) * {a})"
+        dtype = self.pick([tl.float16, tl.bfloat16])
+        text += f".to({spelled(dtype)})"
+        if self.chance(0.6):
+            return Value(text, dtype, a.shape, WILD)
+        # Zeros and NaNs may have any sign.
+        text = f"tl.where(tl.abs({text}) > 0, {text}, 1).to(tl.int16, bitcast=True)"
+        return Value(text, tl.int16, a.shape)
+
     def value(self):
-        a = self.existing()
+        tiles_only = self.chance(0.7)
+        a = self.existing(lambda each: each.shape or not tiles_only)
         if a is None or self.chance(0.15):
             shape = self.shape()
             return self.load(shape) if self.chance(0.6) else self.index(shape)
-        makers = [self.arithmetic] * 12 + [self.mapped]
+        makers = [self.arithmetic] * 12 + [self.mapped, self.rounded]
         makers += [lambda a: self.cast(a, self.pick(INTEGERS + FLOATS * 3))] * 3
         makers += [lambda a: self.condition(a.shape)] * 2
         if a.shape:
