@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +45,7 @@ class Graph:
         self._executor = executor.current()
         self._steps: list[Launch | Zero] = []
         self._commands: list[Any] = []
+        self._temporaries: set[Any] = set()  # The buffers that `empty` and `zeros` made inside.
         self._loans: defaultdict[int, Loans[Storage]] = defaultdict(Loans)
 
     def __len__(self) -> int:
@@ -61,6 +63,25 @@ class Graph:
         for graph in recording.graphs:
             graph._steps += self._steps
             graph._commands += self._commands
+            graph._temporaries |= self._temporaries
+
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        inputs: Mapping[str, Tensor] | None = None,
+        outputs: Mapping[str, Tensor],
+        features: Iterable[str] = (),
+    ) -> None:
+        """Write the graph for a browser: WGSL, constants, a manifest and a module that runs them.
+
+        A page gives `inputs` and gets `outputs`, by name. Other tensors that the graph reads are
+        stored as they are now. The shaders keep to WebGPU's default limits, and use no optional
+        feature but those in `features`, which may name "subgroups".
+        """
+        from pykern._export import export
+
+        export(self, folder, {} if inputs is None else inputs, outputs, features)
 
     def shaders(self) -> dict[str, str]:
         """The WGSL of the launches, by kernel name. A name that recurs is numbered."""
@@ -78,6 +99,8 @@ class Graph:
         """Memory for a tensor made during the capture. Temporaries share it, as they do outside."""
         loans = self._loans[nbytes]
         owner = loans.take_back() if loans.ended else self._executor.allocate(nbytes)
+        for graph in recording.graphs:
+            graph._temporaries.add(owner.buffer)
         return loans.lend(owner, Storage(self._executor, owner.buffer, nbytes, owner))
 
     def _record_launch(

@@ -15,7 +15,7 @@ from pykern.runtime.staging import CHUNK_BYTES, Chunk
 # A submission costs the host as much as ten launches. So a lone launch leaves at once, and a
 # stream of them leaves once in this many seconds.
 BATCH_SECONDS = 0.001
-_MAX_BATCH = 1024
+_MAX_BATCH = 128  # The device starts on one batch while the host encodes the next.
 _MAX_IN_FLIGHT = 64  # Beyond this the host waits, so that it cannot fill memory with commands.
 _WORD = 4  # Copies start and end on these.
 
