@@ -7,6 +7,7 @@ import pykern
 import pykern.language as tl
 
 from .._arrays import DType
+from .._flat import flat_block, row_alignment
 from .._sizes import alignment
 from .keys import INT_MIN, decode, encode, load_bits, store_bits
 from .launch import Launch
@@ -14,7 +15,7 @@ from .problem import Problem
 from .winners import challenge, store_winners
 
 MAX_TAPS = 32
-OUTPUTS_PER_THREAD = 4
+BYTES_PER_THREAD = 32  # Of x. With more, the loads wait for one another.
 
 
 @pykern.jit(do_not_specialize=["origin", "sizes", "count", "lengths", "outs", "starts"])
@@ -30,6 +31,7 @@ def pool_direct(
     PADDED: tl.constexpr,
     ALIGN: tl.constexpr,
     OUT_ALIGN: tl.constexpr,
+    COUNT_ALIGN: tl.constexpr,
     BLOCK: tl.constexpr,
     earlier_ptr: Any = None,
     index_ptr: Any = None,
@@ -42,17 +44,19 @@ def pool_direct(
     lengths = (*lengths[:-1], tl.multiple_of(lengths[-1], ALIGN))
     starts = (*starts[:-1], tl.multiple_of(starts[-1], ALIGN))
     outs = (*outs[:-1], tl.multiple_of(outs[-1], OUT_ALIGN))
-    output = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    live = output < tl.multiple_of(count, OUT_ALIGN)
+    output, live = flat_block(count, COUNT_ALIGN, BLOCK)
 
-    plane, corner = output, ()
+    # Outputs past the end repeat the last run, so that their loads need no mask.
+    plane = tl.minimum(output // OUT_ALIGN, (count - 1) // OUT_ALIGN) * OUT_ALIGN
+    plane += output % OUT_ALIGN
+    corner = ()
     for axis in tl.static_range(len(outs) - 1, -1, -1):
         corner = (starts[axis] + plane % outs[axis] * STRIDES[axis], *corner)
         plane = plane // outs[axis]
 
     best, winner = INT_MIN, -1
     for position, tap in enumerate(TAPS):
-        offset, inside = plane, live
+        offset, inside = plane, True
         for first, step, length in zip(corner, tap, lengths, strict=True):
             offset = offset * length + (first + step)
             if PADDED:
@@ -75,8 +79,9 @@ def direct(problem: Problem, dtype: DType) -> Launch | None:
         return None
     axes = problem.axes
     *others, last = axes
-    run = max(OUTPUTS_PER_THREAD if problem.taps <= 9 else 1, 4 // dtype.itemsize)
-    align = alignment(last.length, alignment(run * last.stride, 16 // dtype.itemsize))
+    run = _run(problem, dtype)
+    step = run if last.out % run == 0 else 1
+    align = alignment(step * last.stride, row_alignment(last.length, dtype))
     # What misaligns the last axis's start goes into the taps, where the compiler can see it.
     skew = last.start % align
     steps = [range(0, axis.span, axis.dilation) for axis in others]
@@ -89,6 +94,16 @@ def direct(problem: Problem, dtype: DType) -> Launch | None:
         "STRIDES": tuple(axis.stride for axis in axes),
         "PADDED": any(axis.is_padded for axis in axes),
         "ALIGN": align,
-        "OUT_ALIGN": run if last.out % run == 0 else 1,
+        "OUT_ALIGN": step,
+        "COUNT_ALIGN": run if problem.outputs % run == 0 else 1,
     }
     return Launch(pool_direct, arguments, problem.outputs, per_thread=run)
+
+
+def _run(problem: Problem, dtype: DType) -> int:
+    """How many adjacent outputs a thread takes: at least a word's worth, and at most a vector's."""
+    per_word = 4 // dtype.itemsize
+    if problem.axes[-1].length % per_word:
+        return per_word
+    run = pykern.next_power_of_2(BYTES_PER_THREAD // (problem.taps * dtype.itemsize))
+    return min(max(run, per_word), 4 * per_word)

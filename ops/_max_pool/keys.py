@@ -1,7 +1,7 @@
 """Elements as 32-bit integers that compare as MaxPool needs.
 
 A GPU's float comparisons may flush subnormals, drop NaN and pick either zero, so no kernel here
-makes one. "Bits" are an element's bits at the top of an int32.
+makes one. "Bits" are a float's bits at the top of an int32, or an integer's value.
 """
 
 import pykern
@@ -24,7 +24,7 @@ def lowest(dtype: tl.constexpr) -> tl.tensor:
     """The bits of what padding counts as."""
     if dtype.is_floating():
         return tl.cast(infinity(dtype) | INT_MIN, tl.int32)
-    return INT_MIN if dtype.is_int_signed() else 0
+    return dtype.get_int_min_value()
 
 
 @pykern.jit
@@ -34,7 +34,7 @@ def encode(bits: tl.tensor, position: tl.tensor, dtype: tl.constexpr) -> tl.tens
     Only -0.0 and +0.0 tie and yet differ, so only their keys need the position.
     """
     if not dtype.is_floating():
-        return bits if dtype.is_int_signed() else bits ^ INT_MIN
+        return bits
     sign = bits >> 31
     if dtype.primitive_bitwidth == 16:
         # The low half is free to hold position and sign. The bias puts -inf at the bottom of
@@ -50,7 +50,7 @@ def encode(bits: tl.tensor, position: tl.tensor, dtype: tl.constexpr) -> tl.tens
 def decode(key: tl.tensor, dtype: tl.constexpr) -> tl.tensor:
     """The bits that `encode` was given."""
     if not dtype.is_floating():
-        return key if dtype.is_int_signed() else key ^ INT_MIN
+        return key
     if dtype.primitive_bitwidth == 16:
         signed = (key - (INT_MIN + infinity(dtype))) & -(2**16)
         return tl.maximum(signed, -signed) | (key << 31)
@@ -61,29 +61,31 @@ def decode(key: tl.tensor, dtype: tl.constexpr) -> tl.tensor:
 def rank(bits: tl.tensor, dtype: tl.constexpr) -> tl.tensor:
     """Above INT_MIN, equal for equal elements, and INT_MAX for every NaN."""
     if not dtype.is_floating():
-        return encode(bits, 0, dtype) >> 24
+        return bits
     magnitude = bits & INT_MAX
     return tl.where(magnitude > infinity(dtype), INT_MAX, tl.where(bits < 0, -magnitude, magnitude))
 
 
 @pykern.jit
-def as_integers(ptr: tl.tensor) -> tl.tensor:
-    width: tl.constexpr = ptr.dtype.element_ty.primitive_bitwidth
-    return ptr.to(
-        tl.pointer_type(tl.int32 if width == 32 else tl.int16 if width == 16 else tl.int8)
-    )
+def as_integers(ptr: tl.tensor) -> tuple[tl.tensor, int]:
+    """The pointer with an integer type, and how far its elements lie below their bits."""
+    dtype: tl.constexpr = ptr.dtype.element_ty
+    if not dtype.is_floating():
+        return ptr, 0
+    if dtype.primitive_bitwidth == 16:
+        return ptr.to(tl.pointer_type(tl.int16)), 16
+    return ptr.to(tl.pointer_type(tl.int32)), 0
 
 
 @pykern.jit
 def load_bits(ptr: tl.tensor, offset: tl.tensor, mask: tl.tensor) -> tl.tensor:
     """Masked elements count as padding."""
-    dtype: tl.constexpr = ptr.dtype.element_ty
-    spare: tl.constexpr = 32 - dtype.primitive_bitwidth
-    elements = tl.load(as_integers(ptr) + offset, mask=mask, other=lowest(dtype) >> spare)
-    return elements.to(tl.int32) << spare
+    integer_ptr, shift = as_integers(ptr)
+    padding = lowest(ptr.dtype.element_ty) >> shift
+    return tl.load(integer_ptr + offset, mask=mask, other=padding).to(tl.int32) << shift
 
 
 @pykern.jit
 def store_bits(ptr: tl.tensor, offset: tl.tensor, bits: tl.tensor, mask: tl.tensor) -> None:
-    spare: tl.constexpr = 32 - ptr.dtype.element_ty.primitive_bitwidth
-    tl.store(as_integers(ptr) + offset, bits >> spare, mask=mask)
+    integer_ptr, shift = as_integers(ptr)
+    tl.store(integer_ptr + offset, bits >> shift, mask=mask)

@@ -1,6 +1,6 @@
 """Undilated 2-D windows: a thread reads one patch of x and pools a block of outputs from it.
 
-Each element is loaded and encoded once, and neighbouring windows share their partial maxima.
+Each element of a patch is loaded and encoded once, and its windows share their partial maxima.
 """
 
 from typing import Any
@@ -9,131 +9,128 @@ import pykern
 import pykern.language as tl
 
 from .._arrays import DType
+from .._flat import row_alignment
 from .._sizes import alignment
 from .contract import Axis
-from .keys import decode, encode, lowest, store_bits
+from .keys import decode, encode, load_bits, store_bits
 from .launch import Launch
 from .problem import Problem
-from .rows import load_row
 
-# A larger patch spills registers, and takes long to compile.
-MAX_PATCH = 160
-SHIFT_WORDS = 4
+# A larger patch is slower than two stages, and takes long to compile.
+MAX_PATCH = 128
+# With fewer blocks than this, threads take one row each, so that the GPU has enough of them.
+ENOUGH_BLOCKS = 40_000
 
-SIZES = ["count", "numel", "height", "width", "out_height", "out_width", "bands", "groups"]
+SIZES = ["count", "height", "width", "out_height", "out_width", "bands", "groups", "top", "left"]
 
 
-@pykern.jit(do_not_specialize=[*SIZES, "top", "left"])
+@pykern.jit(do_not_specialize=SIZES)
 def pool_patches(
     x_ptr: tl.tensor,
     y_ptr: tl.tensor,
-    count: int,
-    numel: int,
-    height: int,
-    width: int,
-    out_height: int,
-    out_width: int,
-    bands: int,
-    groups: int,
-    top: int,
-    left: int,
+    count: tl.tensor,
+    height: tl.tensor,
+    width: tl.tensor,
+    out_height: tl.tensor,
+    out_width: tl.tensor,
+    bands: tl.tensor,
+    groups: tl.tensor,
+    top: tl.tensor,
+    left: tl.tensor,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
-    UNPADDED: tl.constexpr,
-    READ: tl.constexpr,
+    INSIDE: tl.constexpr,
+    ALIGN: tl.constexpr,
+    SKEW: tl.constexpr,
     OUT_ALIGN: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    """A plane's outputs are `bands` by `groups` blocks, one for each thread.
+    """A plane's outputs are `bands` by `groups` blocks, and each thread takes one.
 
-    ROWS and COLUMNS are each (windows in a block, kernel, stride). UNPADDED is the range of a
-    patch's columns that are never padding, and READ says how `load_row` may load.
+    ROWS and COLUMNS are each (windows in a block, kernel, stride). The first window begins at row
+    `top` and column `left + SKEW`. INSIDE is the range of columns that every patch has within x.
     """
     dtype: tl.constexpr = x_ptr.dtype.element_ty
+    per_word: tl.constexpr = 32 // dtype.primitive_bitwidth
     patch_height: tl.constexpr = (ROWS[0] - 1) * ROWS[2] + ROWS[1]
     patch_width: tl.constexpr = (COLUMNS[0] - 1) * COLUMNS[2] + COLUMNS[1]
-    thread = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    block = tl.minimum(thread, count - 1)
-    plane = block // groups // bands
-    out_row, out_column = block // groups % bands * ROWS[0], block % groups * COLUMNS[0]
-    first_row, first_column = top + out_row * ROWS[2], left + out_column * COLUMNS[2]
-    inside = [(first_column + j).to(tl.uint32) < width for j in tl.static_range(patch_width)]
-    padding = encode(lowest(dtype), 0, dtype)
-
-    pooled_rows = []
-    for i in tl.static_range(patch_height):
-        # Every window holds a real row, so repeating the edge rows changes no maximum.
-        row = tl.minimum(tl.maximum(first_row + i, 0), height - 1)
-        start = (plane * height + row) * width + first_column
-        keys = []
-        for j, bits in enumerate(load_row(x_ptr, start, numel, patch_width, READ)):
-            key = encode(bits, i * patch_width + j, dtype)
-            keys += [key if UNPADDED[0] <= j < UNPADDED[1] else tl.where(inside[j], key, padding)]
-        pooled_rows += [slide(keys, COLUMNS)]
-    pooled_columns = [slide(keys, ROWS) for keys in zip(*pooled_rows, strict=True)]
-
+    width, left = tl.multiple_of(width, ALIGN), tl.multiple_of(left, ALIGN)
     out_width = tl.multiple_of(out_width, OUT_ALIGN)
-    column = out_column[:, None] + tl.arange(0, COLUMNS[0])[None, :]
-    for i in tl.static_range(ROWS[0]):
-        results = stack([decode(keys[i], dtype) for keys in pooled_columns])
-        live = (thread < count) & (out_row + i < out_height)
-        offset = ((plane * out_height + out_row + i) * out_width)[:, None] + column
-        store_bits(y_ptr, offset, results, live[:, None] & (column < out_width))
+
+    # Tiles have the axes (row, thread, column). Spare threads repeat the last block, and the last
+    # band overlaps the one before it: masking them would put branches between the loads.
+    block = tl.minimum(tl.program_id(0) * BLOCK + tl.arange(0, BLOCK), count - 1)[None, :, None]
+    plane = block // groups // bands
+    out_row = tl.minimum(block // groups % bands * ROWS[0], out_height - ROWS[0])
+    out_column = block % groups * COLUMNS[0]
+    row_start = (plane * out_height + out_row) * out_width
+    # Blocks begin on whole words of y, so that only the two ends of a row need atomics.
+    block_start = (row_start & -per_word) + out_column
+    out_column -= row_start & (per_word - 1)
+
+    i, j = tl.arange(0, patch_height)[:, None, None], tl.arange(0, patch_width)
+    # Every window holds a real row, so repeating the edge rows changes no maximum.
+    row = tl.minimum(tl.maximum(top + out_row * ROWS[2] + i, 0), height - 1)
+    column = left + SKEW + out_column * COLUMNS[2] + j
+    inside = ((j >= INSIDE[0]) & (j < INSIDE[1])) | (column.to(tl.uint32) < width)
+    bits = load_bits(x_ptr, (plane * height + row) * width + column, inside)
+    keys = encode(bits, i * patch_width + j, dtype)
+
+    keys = slide([keys[k : k + 1] for k in tl.static_range(patch_height)], ROWS, 0)
+    keys = slide([keys[:, :, k : k + 1] for k in tl.static_range(patch_width)], COLUMNS, 2)
+
+    i, j = tl.arange(0, ROWS[0])[:, None, None], tl.arange(0, COLUMNS[0])
+    live = OUT_ALIGN == COLUMNS[0] or (out_column + j).to(tl.uint32) < out_width
+    store_bits(y_ptr, block_start + i * out_width + j, decode(keys, dtype), live)
 
 
 @pykern.jit
-def slide(keys: Any, WINDOWS: tl.constexpr) -> list[tl.tensor]:
-    """The maximum of each window over a list of keys.
+def slide(keys: Any, WINDOWS: tl.constexpr, axis: tl.constexpr) -> Any:
+    """The maximum of each window over a list of tiles, side by side along the axis.
 
     The list is cut into runs as long as the kernel. A window is then the end of one run and the
     beginning of the next, so running maxima from both ends of each run serve all windows.
     """
     kernel: tl.constexpr = WINDOWS[1]
-    maxima = []
+    maxima = None
     for first in tl.static_range(0, WINDOWS[0] * WINDOWS[2], WINDOWS[2]):
         cut: tl.constexpr = (first // kernel + 1) * kernel
-        head = max(keys[first:cut][::-1])
-        tail = keys[cut : first + kernel]
-        maxima += [max(head, max(tail)) if len(tail) > 0 else head]
+        best = keys[cut - 1]
+        for key in keys[first : cut - 1][::-1]:
+            best = tl.maximum(key, best)
+        if cut < first + kernel:
+            best = tl.maximum(best, max(keys[cut : first + kernel]))
+        maxima = best if maxima is None else tl.cat(maxima, best, dim=axis)
     return maxima
 
 
-@pykern.jit
-def stack(tiles: Any) -> tl.tensor:
-    """A list of 1-D tiles as the columns of one."""
-    parts = [tile[:, None] for tile in tiles]
-    for half in (4, 2, 1):
-        if len(parts) > half:
-            parts = [tl.interleave(a, b) for a, b in zip(parts[:half], parts[half:], strict=True)]
-    return parts[0]
-
-
-def block_shape(rows: Axis, columns: Axis, dtype: DType) -> tuple[int, int] | None:
-    """The rows and columns of outputs that a thread takes, if their patch is small enough."""
-    width = columns._replace(out=4).stop - columns.start
-    overlap = rows.kernel - rows.stride
-    for count in (4, 2) if overlap > 1 else (2,) if overlap == 1 else (1,):
-        if (rows._replace(out=count).stop - rows.start) * width <= MAX_PATCH:
-            return count, 4
-    return None
-
-
 def patches(problem: Problem, dtype: DType) -> Launch | None:
-    """A launch of `pool_patches`, if it can solve the problem. x must begin on a whole word."""
+    """A launch of `pool_patches`, if it can solve the problem."""
     if len(problem.axes) == 1:
         problem = Problem(1, (Axis(problem.planes, problem.planes), *problem.axes))
-    if len(problem.axes) > 2 or problem.inputs * dtype.itemsize < 16:
+    if len(problem.axes) > 2 or any(axis.dilation > 1 for axis in problem.axes):
         return None
     rows, columns = problem.axes
     always_a_row = rows.start + rows.kernel > 0 and rows.stop - rows.kernel < rows.length
-    shape = block_shape(rows, columns, dtype)
-    if shape is None or not always_a_row or rows.dilation > 1 or columns.dilation > 1:
+    shape = _block_shape(problem, dtype)
+    if shape is None or not always_a_row:
         return None
-    bands, groups = pykern.cdiv(rows.out, shape[0]), pykern.cdiv(columns.out, shape[1])
+    block_height, run = shape
+    per_word = 4 // dtype.itemsize
+    # How far a row of y may begin into a word.
+    lead = per_word - alignment(columns.out, per_word)
+    step = alignment(columns.out, run) if lead else run
+    align = alignment(step * columns.stride, row_alignment(columns.length, dtype))
+    bands, groups = pykern.cdiv(rows.out, block_height), pykern.cdiv(lead + columns.out, run)
     count = problem.planes * bands * groups
+    inside = (0, 0)
+    if columns.out % run == 0:
+        inside = (
+            max(-columns.start, 0),
+            _extent(columns, run) - max(columns.stop - columns.length, 0),
+        )
     arguments = {
         "count": count,
-        "numel": problem.inputs,
         "height": rows.length,
         "width": columns.length,
         "out_height": rows.out,
@@ -141,29 +138,37 @@ def patches(problem: Problem, dtype: DType) -> Launch | None:
         "bands": bands,
         "groups": groups,
         "top": rows.start,
-        "left": columns.start,
-        "ROWS": (shape[0], rows.kernel, rows.stride),
-        "COLUMNS": (shape[1], columns.kernel, columns.stride),
-        "UNPADDED": _unpadded(columns, shape[1]),
-        "READ": _read(problem, shape[1], dtype),
-        "OUT_ALIGN": alignment(columns.out, shape[1]),
+        "left": columns.start - columns.start % align,
+        "ROWS": (block_height, rows.kernel, rows.stride),
+        "COLUMNS": (run, columns.kernel, columns.stride),
+        "INSIDE": inside,
+        "ALIGN": align,
+        "SKEW": columns.start % align,
+        "OUT_ALIGN": alignment(columns.out, run),
     }
     return Launch(pool_patches, arguments, count)
 
 
-def _unpadded(columns: Axis, run: int) -> tuple[int, int]:
-    """The columns of a patch that no stored output finds in the padding."""
-    patch_width = (run - 1) * columns.stride + columns.kernel
-    overhang = max(columns.stop - columns.length, 0)
-    if overhang and columns.out % run:
-        return 0, 0
-    return max(-columns.start, 0), patch_width - overhang
+def _block_shape(problem: Problem, dtype: DType) -> tuple[int, int] | None:
+    """The rows and columns of outputs that a thread takes, if their patch is small enough."""
+    rows, columns = problem.axes
+    per_word = 4 // dtype.itemsize
+    if per_word > 1:
+        run = 4
+    else:
+        run = 2 if columns.stride > 1 and columns.kernel < 8 else 4
+        # Where rows do not line up with vectors, adjacent threads keep to adjacent elements.
+        if columns.length % 2 or columns.out % run:
+            run = 1 if columns.is_identity else run // 2
+    heights = [1]
+    if rows.kernel > rows.stride + 1 and columns.out % per_word == 0:
+        heights = [4, 2]
+    for height in heights:
+        if _extent(rows, height) * _extent(columns, run) <= MAX_PATCH:
+            is_enough = rows.out >= height and problem.outputs >= ENOUGH_BLOCKS * height * run
+            return height if is_enough else 1, run
+    return None
 
 
-def _read(problem: Problem, run: int, dtype: DType) -> tuple[int, int | None, bool]:
-    """`load_row`'s READ: the widest vector on which all patches' rows begin alike, if any."""
-    columns, per_word = problem.axes[1], 4 // dtype.itemsize
-    vector = alignment(columns.length, alignment(run * columns.stride, 4 * per_word))
-    if vector >= 2 * per_word:
-        return vector // per_word, columns.start % vector, False
-    return SHIFT_WORDS, None, problem.inputs % (SHIFT_WORDS * per_word) > 0
+def _extent(axis: Axis, windows: int) -> int:
+    return (windows - 1) * axis.stride + axis.kernel

@@ -52,8 +52,6 @@ class Schedule:
             self._pool(problem, Place(0), Place(1))
 
     def launch(self, x: Tensor, y: Tensor, indices: Tensor | None = None) -> None:
-        if x.storage_offset() * self.dtype.itemsize % 4:
-            x = x.clone()
         scratch = self.stage_sizes[2:]
         values = [x, y, *(pykern.empty((size,), self.dtype) for size in scratch)]
         found = []
@@ -84,21 +82,20 @@ class Schedule:
         problem = problem.simplified()
         if problem.inputs > self.input_capacity or problem.outputs > self.output_capacity:
             self._split(problem, source, target)
-        elif launch := self._choose(problem, source):
+        elif launch := self._choose(problem):
             self.steps.append(Step(launch, problem, source, target))
         elif problem.is_one_axis:
             self._in_stages(problem.chunked(_chunk(problem)), source, target)
         else:
             self._in_stages(problem.separated(), source, target)
 
-    def _choose(self, problem: Problem, source: Place) -> Launch | None:
+    def _choose(self, problem: Problem) -> Launch | None:
         """The kernel for a problem that fits a launch, or None if it takes two stages."""
         dtype, first = self.dtype, problem.axes[0]
         reduces = problem.is_one_axis and first.is_whole and problem.row.outputs == 1
         if not reduces:
             overlaps = any(axis.span > axis.stride and axis.out > 1 for axis in problem.axes)
-            reads_words = not self.numbering and source.offset * dtype.itemsize % 4 == 0
-            if overlaps and reads_words and (launch := patches(problem, dtype)):
+            if overlaps and not self.numbering and (launch := patches(problem, dtype)):
                 return launch
             if launch := direct(problem, dtype):
                 return launch
