@@ -30,6 +30,11 @@ class Facts:
             follows = value.op != "broadcast" and any(arg in self.resident for arg in value.args)
             if value.shape and (follows or value in self.stored):
                 self.resident.add(value)
+        # Scalar atomics whose old value is used: locks and tickets, which order other accesses.
+        used = {arg for value in self.values for arg in value.args}
+        self.fences = {a for a in self.accesses if a.op == "atomic" and a.numel == 1 and a in used}
+        if self.fences:
+            self.fences |= {a for a in self.accesses if a.op == "atomic" and a.numel == 1}
         self.unsteady = self._find_unsteady()
 
     def is_written(self, access: Value) -> bool:

@@ -61,7 +61,7 @@ class Program(Tiles):
         if owner not in self._functions:
             self._functions[owner] = self._as_function(owner)
         if function := self._functions[owner]:
-            return [self.algebra.node("call", function.type, tuple(arguments), function)]
+            return [self.pin("call", function.type, arguments, function)]
         return self._inline(owner, arguments)
 
     def _as_function(self, owner: Value) -> Function | None:
@@ -223,7 +223,12 @@ class Program(Tiles):
                 olds.append(self.get(old))
             return olds
 
+        is_fence = access in self.facts.fences
+        if is_fence:
+            self._barrier_statement(access)
         self.define(access, update)
+        if is_fence:
+            self._barrier_statement(access)
         if layout.thread_bits != self.threads - 1:
             # Only the first holder of each element has its old value.
             self.define(access, lambda points: [self.through_workgroup(access, p) for p in points])
@@ -257,8 +262,10 @@ class Program(Tiles):
             inputs = [[self.element(tile, point) for tile in value.args] for point in points]
             self.emit("compute", [node for nodes in inputs for node in nodes])
             for point, nodes in zip(points, inputs, strict=True):
-                for registers, node in zip(results, self.call(value, nodes), strict=True):
-                    self.put(registers, point, node)
+                # A loop might never end on the arbitrary values in padding.
+                with self.when(self.is_inside(layout, point)):
+                    for registers, node in zip(results, self.call(value, nodes), strict=True):
+                        self.put(registers, point, node)
         self._results[value] = results
 
     def _result_statement(self, value: Value) -> None:

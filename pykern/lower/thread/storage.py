@@ -21,11 +21,13 @@ def _bindings(facts: Facts) -> dict[str, Memory]:
         uses = [a.attr for a in facts.accesses if facts.pointers[a.attr.argument].buffer == buffer]
         types, atomics = {use.element for use in uses}, {use.atomic for use in uses} - {""}
         scalar = types.pop() if len(types) == 1 else uint32
-        adds_natively = facts.target.float32_atomics and atomics == {"add"}
-        if scalar.itemsize != 4 or (scalar.is_floating() and atomics and not adds_natively):
-            scalar = uint32
         is_written = buffer in facts.written_buffers
-        bindings[buffer] = Memory(buffer, scalar, is_writable=is_written, is_atomic=bool(atomics))
+        # Only atomic accesses are sure to see what another program wrote under a lock.
+        is_atomic = bool(atomics) or (is_written and bool(facts.fences))
+        adds_natively = facts.target.float32_atomics and atomics == {"add"}
+        if scalar.itemsize != 4 or (scalar.is_floating() and is_atomic and not adds_natively):
+            scalar = uint32
+        bindings[buffer] = Memory(buffer, scalar, is_writable=is_written, is_atomic=is_atomic)
     return bindings
 
 

@@ -1,0 +1,78 @@
+"""Barriers appear where threads depend on each other, and nowhere else."""
+
+import numpy as np
+import pytest
+
+import pykern
+import pykern.language as tl
+
+
+@pykern.jit
+def update(x_ptr, SHIFT: tl.constexpr):
+    i = tl.arange(0, 512)
+    tl.store(x_ptr + i, tl.load(x_ptr + i + SHIFT) + 1)
+
+
+@pytest.mark.parametrize(("shift", "barriers"), [(0, 0), (4, 1)])
+def test_an_update_in_place_waits_only_if_it_crosses_threads(shift, barriers):
+    x = np.arange(516, dtype=np.int32)
+    assert update.wgsl(x, shift).count("storageBarrier") == barriers
+    update[(1,)](x, shift)
+    assert x[:512].tolist() == list(range(shift + 1, shift + 513))
+
+
+@pykern.jit
+def add_under_a_lock(x_ptr, total_ptr, lock_ptr):
+    i = tl.arange(0, 256)
+    row = tl.load(x_ptr + tl.program_id(0) * 256 + i)
+    while tl.atomic_cas(lock_ptr, 0, 1) == 1:
+        pass
+    tl.store(total_ptr + i, tl.load(total_ptr + i) + row)
+    tl.atomic_xchg(lock_ptr, 0)
+
+
+def test_what_is_written_under_a_lock_is_seen_by_its_next_holder():
+    # A CPU driver cuts a long wait short, so there the programs take turns.
+    on_cpu = pykern.runtime.adapters.chosen_adapter().is_cpu
+    x = np.random.default_rng(0).integers(-9, 9, (64, 256)).astype(np.float32)
+    total, lock = pykern.zeros(256), pykern.zeros(1, np.int32)
+    for rows in np.split(x, 64 if on_cpu else 1):
+        add_under_a_lock[(len(rows),)](rows, total, lock)
+    assert total.tolist() == x.sum(0).tolist()
+    assert "array<vec4<f32>>;" not in add_under_a_lock.wgsl(x, total, lock).split("total_ptr")[1]
+
+
+@pykern.jit
+def steps_to_one(n):
+    steps = 0
+    while n != 1:
+        n = n // 2 if n % 2 == 0 else 3 * n + 1
+        steps += 1
+    return steps
+
+
+@pykern.jit
+def collatz(out_ptr):
+    i = tl.arange(0, 5)
+    tl.store(out_ptr + i, tl.map_elementwise(steps_to_one, 5 - i))
+
+
+def test_a_scalar_function_never_runs_on_padding():
+    out = np.zeros(5, np.int32)
+    collatz[(1,)](out)
+    assert out.tolist() == [5, 2, 7, 1, 0]
+
+
+@pykern.jit
+def many_exchanges(x_ptr, out_ptr):
+    i = tl.arange(0, 2048)
+    x = tl.load(x_ptr + i)
+    for _ in tl.static_range(9):
+        x = tl.gather(x, (i + 1) % 2048, 0)
+    tl.store(out_ptr + i, x)
+
+
+def test_more_exchanges_than_fit_at_once_share_workgroup_memory():
+    x, out = np.arange(2048, dtype=np.int32), np.zeros(2048, np.int32)
+    many_exchanges[(1,)](x, out)
+    assert out.tolist() == np.roll(x, -9).tolist()
