@@ -6,7 +6,7 @@ from .._arrays import FLOATS, Array, Spec, check_same_dtype, check_sizes, descri
 from .._flat import flat_launcher, in_pieces, row_alignment
 from .._plan import Plan, cached, execute
 from .._sizes import split
-from .kernels import bias_split_gelu_kernel
+from .kernels import bias_split_gelu_kernel, odd_bias_split_gelu_kernel
 
 
 def bias_split_gelu(x: Array, bias: Array, *, out: Array = None) -> Array:
@@ -30,10 +30,12 @@ def _plan(x: Spec, bias: Spec) -> Plan:
     check_sizes(x=x, bias=bias)
 
     half = width // 2
-    align = row_alignment(half, x.dtype)
+    kernel, fixed = bias_split_gelu_kernel, [half, row_alignment(half, x.dtype)]
+    if half % 2 and x.dtype.itemsize == 2:
+        kernel, fixed = odd_bias_split_gelu_kernel, [width]
     pieces = []
     for rows in split(math.prod(leading), "a row of x", (width, x.dtype)):
         start, stop = rows.start * half, rows.stop * half
-        launcher = flat_launcher(bias_split_gelu_kernel, stop - start, half, x.dtype, half, align)
+        launcher = flat_launcher(kernel, stop - start, half, x.dtype, *fixed)
         pieces.append((launcher, (slice(2 * start, 2 * stop), slice(width), slice(start, stop))))
     return Plan((Spec((*leading, half), x.dtype),), in_pieces(pieces))

@@ -29,6 +29,14 @@ def gelu(x: tl.tensor) -> tl.tensor:
     return x * tl.where(x < 0, tail, 1 - tail)
 
 
+@pykern.jit
+def _biased(
+    x_ptr: tl.tensor, bias_ptr: tl.tensor, row: tl.tensor, column: tl.tensor, mask: tl.tensor
+) -> tl.tensor:
+    x = tl.load(x_ptr + row + column, mask)
+    return x.to(tl.float32) + tl.load(bias_ptr + column).to(tl.float32)
+
+
 @pykern.jit(do_not_specialize=["half", "n"])
 def bias_split_gelu_kernel(
     x_ptr: tl.tensor,
@@ -42,10 +50,34 @@ def bias_split_gelu_kernel(
 ) -> None:
     i, inside = flat_block(n, N_ALIGN, BLOCK)
     half = tl.multiple_of(half, HALF_ALIGN)
-    row_start = i // half * half
-    value, gate = [
-        tl.load(x_ptr + 2 * row_start + column, inside).to(tl.float32)
-        + tl.load(bias_ptr + column).to(tl.float32)
-        for column in (i - row_start, i - row_start + half)
-    ]
+    start = i // half * half
+    value = _biased(x_ptr, bias_ptr, 2 * start, i - start, inside)
+    gate = _biased(x_ptr, bias_ptr, 2 * start, i - start + half, inside)
+    tl.store(out_ptr + i, value * gelu(gate), inside)
+
+
+@pykern.jit(do_not_specialize=["width", "n"])
+def odd_bias_split_gelu_kernel(
+    x_ptr: tl.tensor,
+    bias_ptr: tl.tensor,
+    out_ptr: tl.tensor,
+    width: tl.tensor,
+    n: tl.tensor,
+    N_ALIGN: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
+    """For 16-bit elements and an odd half: every address has a parity known to the compiler.
+
+    Two rows of x are [value, gate, value, gate]. Their results line up word for word with the outer
+    two of those, and lie half a word off the inner two.
+    """
+    i, inside = flat_block(n, N_ALIGN, BLOCK)
+    width = tl.multiple_of(width, 2)
+    half = (width >> 2) * 2 + 1
+    start = i // width * width
+    second = i - start >= half
+    skip = 2 * tl.where(second, half, 0)
+    outer = _biased(x_ptr, bias_ptr, 2 * start + skip, i - start, inside)
+    inner = _biased(x_ptr, bias_ptr, 2 * start + skip, i - start + half - skip, inside)
+    value, gate = tl.where(second, inner, outer), tl.where(second, outer, inner)
     tl.store(out_ptr + i, value * gelu(gate), inside)

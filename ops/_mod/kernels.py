@@ -22,7 +22,7 @@ def _subtract_magnitudes(large: tl.tensor, small: tl.tensor) -> tl.tensor:
     shift = tl.minimum(cancelled, level)
     left, level = left << shift, level - shift
     rounded = (level << FRACTION) + ((left + 3 + (left >> 3 & 1)) >> 3)
-    return tl.where(large == INFINITY, large, rounded)
+    return tl.where(large >= INFINITY, large, rounded)
 
 
 @pykern.jit
@@ -38,11 +38,12 @@ def _floor_float(remainder: tl.tensor, b: tl.tensor) -> tl.tensor:
     MAGNITUDE: tl.constexpr = BITS.get_int_max_value()
     r_bits, b_bits = remainder.to(BITS, bitcast=True), b.to(BITS, bitcast=True)
     r, y = r_bits & MAGNITUDE, b_bits & MAGNITUDE
-    crosses = ((r_bits ^ b_bits) < 0) & (r != 0) & (remainder == remainder)
+    # A remainder that is not below the divisor is a NaN.
+    crosses = ((r_bits ^ b_bits) < 0) & (r != 0) & (r < y)
     # The adder is trusted with float32 alone, and only where flushing a subnormal changes nothing.
     result, by_hand = r, crosses
     if b.dtype == tl.float32:
-        result = tl.where(crosses, (remainder + b).to(BITS, bitcast=True) & MAGNITUDE, r)
+        result = tl.where(crosses, (remainder + b).to(BITS, bitcast=True), r)
         by_hand = crosses & (y < 27 << 23)
     result = tl.map_elementwise(_settle, result, by_hand, y, r)
     return (result | b_bits & ~MAGNITUDE).to(b.dtype, bitcast=True)

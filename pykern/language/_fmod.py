@@ -2,7 +2,8 @@
 
 A finite float is significand * 2**exponent, so the remainder is that of two integers, the dividend
 shifted left by the gap between the exponents. Floats only guess at the quotient. Every exact step
-is taken in integers, because an adapter may flush subnormals, split an fma or reorder a sum.
+is taken in integers or on factors of few bits, because an adapter may flush subnormals, split an
+fma or reorder a sum.
 """
 
 import pykern.language as tl
@@ -77,6 +78,16 @@ def _one_step_remainder(x: tl.tensor, y: tl.tensor) -> tuple[tl.tensor, tl.tenso
 
 
 @KernelFunction
+def _half_remainder(x: tl.tensor, y: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
+    """The same for values of a half type: 11 bits times a quotient of 13 is exact in float32."""
+    dividend, divisor = x.to(tl.float32, bitcast=True), y.to(tl.float32, bitcast=True)
+    rest = dividend - tl.floor(dividend / divisor + 0.5) * divisor
+    remainder = tl.where(rest < 0, rest + divisor, rest).to(tl.int32, bitcast=True)
+    holds = (x - y < 13 << 23) & ((y - (24 << 23)).to(tl.uint32) < 200 << 23)
+    return tl.where(x < y, x, remainder), holds
+
+
+@KernelFunction
 def _settle(remainder: tl.tensor, holds: tl.tensor, x: tl.tensor, y: tl.tensor) -> tl.tensor:
     if not holds:
         remainder = _long_remainder(x, y)
@@ -84,14 +95,17 @@ def _settle(remainder: tl.tensor, holds: tl.tensor, x: tl.tensor, y: tl.tensor) 
 
 
 @KernelFunction
-def fmod(a: tl.tensor, b: tl.tensor) -> tl.tensor:
-    """The remainder with the sign of `a`, for float32 or float64 tiles of one shape."""
+def fmod(a: tl.tensor, b: tl.tensor, HALVES: tl.constexpr = False) -> tl.tensor:
+    """The remainder with the sign of `a`, for float32 or float64 tiles of one shape.
+
+    `HALVES` says that both were widened from float16 or bfloat16.
+    """
     BITS: tl.constexpr = tl.int32 if a.dtype == tl.float32 else tl.int64
     MAGNITUDE: tl.constexpr = BITS.get_int_max_value()
     signed = a.to(BITS, bitcast=True)
     x, y = signed & MAGNITUDE, b.to(BITS, bitcast=True) & MAGNITUDE
     if a.dtype == tl.float32:
-        guess, holds = _one_step_remainder(x, y)
+        guess, holds = (_half_remainder if HALVES else _one_step_remainder)(x, y)
         remainder = tl.map_elementwise(_settle, guess, holds, x, y)
     else:
         remainder = tl.map_elementwise(_long_remainder, x, y)
