@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 import torch
 
 import pykern
-from pykern.bench._inputs import Array
+from pykern.bench._inputs import DTYPES, Array
 from pykern.bench.protocol import Op, Tolerance
 
 # Compared at a time, so that the float64 copies stay in the cache.
@@ -33,7 +32,7 @@ class Expectation(NamedTuple):
 def to_torch(array: Array) -> torch.Tensor:
     """A copy, so that no reference can change the inputs of the op under test."""
     copy = np.array(array, order="C")
-    if copy.dtype == ml_dtypes.bfloat16:
+    if copy.dtype == DTYPES["bfloat16"]:
         return torch.from_numpy(copy.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(copy)
 
@@ -42,7 +41,7 @@ def to_numpy(tensor: torch.Tensor) -> Array:
     tensor = tensor.detach().cpu()
     if tensor.dtype == torch.bfloat16:
         bits: Array = tensor.view(torch.int16).numpy()
-        return bits.view(ml_dtypes.bfloat16)
+        return bits.view(DTYPES["bfloat16"])
     return tensor.numpy()
 
 
