@@ -44,7 +44,7 @@ def is_array(value: object) -> bool:
 
 def is_number(value: object) -> bool:
     """Whether this is a Python int or float, which has no dtype of its own."""
-    return isinstance(value, (int, float)) and not isinstance(value, (bool, np.generic))
+    return type(value) in (int, float)
 
 
 def describe(name: str, array: Array, allowed: Sequence[DType]) -> Spec:

@@ -35,12 +35,13 @@ def flat_launcher(
     # Of n's alignments, only the widest and the rows' own get a pipeline.
     widest = WIDEST_ACCESS_BYTES // dtype.itemsize
     n_align = row_alignment(width, dtype) if n % widest else widest
-    key = (dtype.name, n.bit_length())
+    key, per_thread = (dtype.name, n.bit_length()), max(widest, 4)
+    arguments = (*fixed, n, n_align)
 
     def launch(*tensors: pykern.Tensor) -> None:
         threads = pykern.tuned(kernel, "WORKGROUP_SIZE", DEFAULT_THREADS, key)
-        block = threads * max(widest, 4)
-        kernel[(-(-n // block),)](*tensors, *fixed, n, n_align, block, num_warps=threads // 32)
+        block = threads * per_thread
+        kernel[(-(-n // block),)](*tensors, *arguments, block, num_warps=threads // 32)
 
     return launch
 

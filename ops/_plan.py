@@ -46,8 +46,9 @@ def execute(plan: Plan, inputs: Sequence[Array], out: Any, like: Array) -> Any:
     specs = plan.outputs
     if len(specs) == 1 and 0 not in specs[0].shape and _are_ready(inputs):
         # The usual warm call, kept short.
-        result = pykern.empty(*specs[0]) if out is None and isinstance(like, Tensor) else out
-        if _can_write(result, specs[0], inputs):
+        is_new = out is None and (like is None or isinstance(like, Tensor))
+        if is_new or _can_write(out, specs[0], inputs):
+            result = pykern.empty(*specs[0]) if is_new else out
             plan.launch(*inputs, result)
             return result
     targets = None if out is None else destinations(out, specs)

@@ -48,7 +48,8 @@ def split(count: int, item: str, *sizes: tuple[int, np.dtype[Any]]) -> tuple[sli
                 f"{item} takes {elements * dtype.itemsize:,} bytes and cannot be split; "
                 f"one binding holds {capacity * dtype.itemsize:,}"
             )
-        step = min(step, capacity // max(elements, 1))
+        if elements:
+            step = min(step, capacity // elements)
     return runs(count, step)
 
 

@@ -28,7 +28,6 @@ DTYPES = (*FLOATS, *dtypes("int16", "int32", "int64"))
 # With `dtype=`, the scalars only give their values.
 SCALAR_DTYPES = (*DTYPES, *dtypes("float64", "int8", "uint8", "uint16", "uint32", "uint64"))
 INT64, FLOAT32 = dtypes("int64", "float32")
-NAMES = ("start", "limit", "delta")
 
 
 def arange(start: Any, limit: Any, delta: Any, *, dtype: Any = None, out: Array = None) -> Array:
@@ -37,23 +36,26 @@ def arange(start: Any, limit: Any, delta: Any, *, dtype: Any = None, out: Array 
     The three are Python numbers or arrays of rank 0, and are read on the host. Without `dtype`, the
     result has that of the arrays, or else of `out`, or else int64 for ints and float32 for floats.
     """
-    scalars = (start, limit, delta)
-    arrays = {name: x for name, x in zip(NAMES, scalars, strict=True) if not is_number(x)}
-    if arrays:
+    like = None
+    if not (is_number(start) and is_number(limit) and is_number(delta)):
+        scalars = {"start": start, "limit": limit, "delta": delta}
+        arrays = {name: x for name, x in scalars.items() if not is_number(x)}
         given = _check_scalars(arrays, typed=dtype is not None)
         dtype = given if dtype is None else dtype
-        start, limit, delta = [x if is_number(x) else x.item() for x in scalars]
-    elif dtype is None:
-        if is_array(out):
-            dtype = describe("out", out, DTYPES).dtype
-        else:
-            dtype = INT64 if all(isinstance(x, int) for x in scalars) else FLOAT32
-    plan = _plan(start, limit, delta, check_dtype("dtype", dtype, DTYPES))
-    return execute(plan, (), out, like=next(iter(arrays.values()), None))
+        like = next(iter(arrays.values()))
+        start, limit, delta = [x.item() if name in arrays else x for name, x in scalars.items()]
+    if dtype is not None:
+        dtype = check_dtype("dtype", dtype, DTYPES)
+    elif out is not None and is_array(out):
+        dtype = describe("out", out, DTYPES).dtype
+    else:
+        is_whole = isinstance(start, int) and isinstance(limit, int) and isinstance(delta, int)
+        dtype = INT64 if is_whole else FLOAT32
+    return execute(_plan(start, limit, delta, dtype), (), out, like)
 
 
 def _check_scalars(arrays: dict[str, Array], typed: bool) -> DType:
-    """The first one's dtype. Unless the result is `typed` otherwise, all must share it."""
+    """Their dtype, which all must share unless the result is `typed` otherwise."""
     specs = {}
     for name, array in arrays.items():
         if not is_array(array):
@@ -69,9 +71,9 @@ def _check_scalars(arrays: dict[str, Array], typed: bool) -> DType:
 @cached
 def _plan(start: Any, limit: Any, delta: Any, dtype: DType) -> Plan:
     is_integer = dtype.kind == "i"
-    start, limit, delta = [
-        _value(name, x, is_integer) for name, x in zip(NAMES, (start, limit, delta), strict=True)
-    ]
+    start = _value("start", start, is_integer)
+    limit = _value("limit", limit, is_integer)
+    delta = _value("delta", delta, is_integer)
     if delta == 0:
         raise ValueError("delta must be positive or negative, got 0")
     steps = max(-((start - limit) // delta) if is_integer else (limit - start) / delta, 0)

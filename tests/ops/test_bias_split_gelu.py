@@ -74,6 +74,10 @@ def test_a_row_larger_than_a_binding_is_refused():
         ops.bias_split_gelu(normal(2, 2000), normal(2000))
 
 
+def test_any_number_of_empty_rows():
+    assert ops.bias_split_gelu(normal(2**60, 0), normal(0)).shape == (2**60, 0)
+
+
 def test_many_sizes_share_few_pipelines():
     before = executors.current().pipelines_compiled
     for half in range(1, 101):
