@@ -47,7 +47,7 @@ def mod(a: Array, b: Array, *, fmod: int = 0, out: Array = None) -> Array:
 def _as_arrays(a: Any, b: Any) -> list[Array]:
     operands = {"a": a, "b": b}
     given = [describe(name, x, DTYPES).dtype for name, x in operands.items() if not is_number(x)]
-    dtype: DType = given[0] if given else np.dtype(type(a + b))
+    dtype: DType = given[0] if given else np.result_type(type(a), type(b))
     return [
         np.array(check_fits(name, x, dtype), dtype) if is_number(x) else x
         for name, x in operands.items()
