@@ -52,4 +52,4 @@ def plan_pooling(x: Spec, axes: tuple[Axis, ...], numbering: str | None) -> Plan
         outputs["Indices"] = Spec(y.shape, np.dtype(np.int64))
     check_sizes(x=x, **outputs)
     schedule = Schedule(Problem(math.prod(planes), axes), x.dtype, numbering)
-    return Plan(tuple(outputs.values()), schedule.launch)
+    return Plan(tuple(outputs.values()), schedule.launcher())

@@ -1,6 +1,6 @@
 """From a problem to launches: the choice of kernels, and the splitting of what is too large."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +51,12 @@ class Schedule:
         if problem.outputs:
             self._pool(problem, Place(0), Place(1))
 
-    def launch(self, x: Tensor, y: Tensor, indices: Tensor | None = None) -> None:
+    def launcher(self) -> Callable[..., None]:
+        """A function of x, the result and, if they are wanted, its indices."""
+        is_plain = len(self.steps) == 1 and self.steps[0].problem.inputs == self.stage_sizes[0]
+        return self.steps[0].launch if is_plain and not self.numbering else self._launch
+
+    def _launch(self, x: Tensor, y: Tensor, indices: Tensor | None = None) -> None:
         scratch = self.stage_sizes[2:]
         values = [x, y, *(pykern.empty((size,), self.dtype) for size in scratch)]
         found = []

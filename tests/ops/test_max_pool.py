@@ -223,3 +223,13 @@ def test_an_input_larger_than_a_default_binding(shape):
     rows = np.maximum(x[..., ::2, :], x[..., 1::2, :])
     expected = np.maximum(rows[..., ::2], rows[..., 1::2])
     assert np.array_equal(max_pool(x, [2, 2], strides=[2, 2]), expected)
+
+
+@pytest.mark.parametrize("dtype", [F32, F16])
+@pytest.mark.parametrize("attrs", [window([2, 2], 2), window([3, 3], 2, 1), None])
+def test_image_sizes_share_their_pipelines(dtype, attrs):
+    before = executors.current().pipelines_compiled
+    for size in range(20, 120):
+        shape = [size, size + size // 7]
+        max_pool(pykern.zeros((1, 3, *shape), dtype), **(attrs or window(shape)))
+    assert executors.current().pipelines_compiled - before <= 12
