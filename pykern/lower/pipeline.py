@@ -17,11 +17,12 @@ from pykern.lower.passes.barriers import insert_barriers
 from pykern.lower.passes.prune import prune
 from pykern.lower.passes.widths import settle_bindings
 from pykern.lower.thread.program import Program
-from pykern.lower.tile_ir import Place
+from pykern.lower.tile_ir import VIEWS, Place
 from pykern.lower.wgsl.module import print_module
 
 _WARP = 32
 _DEFAULT_WARPS = 4
+_CPU_CODE = 1000  # Operations for one thread.
 _RECURSION_LIMIT = 200_000  # Evaluation recurses along a kernel's longest chain of operations.
 _one_at_a_time = threading.RLock()
 
@@ -84,14 +85,12 @@ def _run_passes(
 
 
 def _workgroup_size(facts: Facts, num_warps: int | None) -> int:
-    """Unasked, a workgroup grows until its largest tile can stay in registers."""
-    most = 1 << (facts.target.max_threads.bit_length() - 1)
-    if num_warps is None:
-        threads = _WARP * _DEFAULT_WARPS
-        largest = max((value.numel for value in facts.values), default=1)
-        while largest > threads * MAX_UNROLLED_SLOTS:
-            threads *= 2
-        return min(threads, most)
-    if num_warps < 1 or num_warps & (num_warps - 1):
-        raise ValueError(f"num_warps must be a power of two, got {num_warps}")
-    return min(_WARP * num_warps, most)
+    threads = _WARP * (num_warps or _DEFAULT_WARPS)
+    sizes = [value.numel for value in facts.values if value.op not in VIEWS]
+    # Unasked, a workgroup grows until its largest tile can stay in registers.
+    while num_warps is None and max(sizes, default=1) > threads * MAX_UNROLLED_SLOTS:
+        threads *= 2
+    # lavapipe's compile time grows faster than one thread's code, and its speed ignores the size.
+    while facts.target.limits_loops and sum(n // threads for n in sizes if n > threads) > _CPU_CODE:
+        threads *= 2
+    return min(threads, 1 << (facts.target.max_threads.bit_length() - 1))
