@@ -12,6 +12,7 @@ from pykern.language._floats import (
     MANTISSA_MASK,
     NAN,
     bits,
+    divide,
     exponent_of,
     float_dtype,
     from_bits,
@@ -161,7 +162,7 @@ def div_rn(x: tensor, y: tensor) -> tensor:
     quotient += convert(2 * ((top << MANTISSA_BITS) - quotient * bottom) > bottom, int32)
     exact = copysign(_assembled(quotient, exponent), from_bits(bits(x) ^ bits(y)))
     unusual = is_special(x) | is_special(y) | (exponent < -126) | (exponent > 127)
-    return where(unusual, x / y, exact)
+    return where(unusual, divide(x, y), exact)
 
 
 @of_floats
@@ -189,7 +190,7 @@ def cbrt(x: tensor) -> tensor:
 def hypot(x: tensor, y: tensor) -> tensor:
     """`sqrt(x * x + y * y)`, without overflow or underflow on the way."""
     large, small = maximum(abs(x), abs(y)), minimum(abs(x), abs(y))
-    ratio = small / large
+    ratio = divide(small, large)
     length = where(small == 0, large, large * sqrt(fma(ratio, ratio, 1.0)))
     return where(isinf(x) | isinf(y), INF, where(isnan(x) | isnan(y), NAN, length))
 
@@ -206,16 +207,20 @@ def fmod(x: tensor, y: tensor) -> tensor:
     return x % y
 
 
-@of_floats
+@of_float32
 def remainder(x: tensor, y: tensor) -> tensor:
     """`x - y * rint(x / y)`, exactly."""
-    divisor = abs(y)
     # The remainder by twice the divisor tells whether the quotient is odd, for a tie.
-    double = abs(x) % (divisor + divisor)
+    double = abs(x) % (2.0 * abs(y))
+    # Beside a tiny divisor it may be subnormal, so both are scaled up.
+    scale = where(abs(y) < 2.0**-64, 2.0**32, 1.0)
+    units = convert(bits(double), float32) * 2.0**-117
+    double = where((scale > 1.0) & (exponent_of(double) < -126), units, double * scale)
+    divisor = abs(y) * scale
     odd = double >= divisor
     rest = where(odd, double - divisor, double)
     over = (rest + rest > divisor) | ((rest + rest == divisor) & odd)
-    magnitude = where(over, rest - divisor, rest)
+    magnitude = where(over, rest - divisor, rest) / scale
     return where(signbit(x), copysign(magnitude, where(over, 1.0, -1.0)), magnitude)
 
 

@@ -169,7 +169,7 @@ def pow(x: Operand, y: Operand) -> tensor:
     def pow(x: tensor, y: tensor) -> tensor:
         whole = trunc(y) == y
         odd = whole & (abs(y) < 2.0**24) & ((convert(y, int32) & 1) == 1)
-        magnitude = where(abs(x) == 1.0, 1.0, _magnitude_power(x, y))
+        magnitude = where((abs(x) == 1.0) | (y == 1.0), abs(x), _magnitude_power(x, y))
         result = where(odd, copysign(magnitude, x), magnitude)
         undefined = isnan(x) | isnan(y) | ((x < 0) & isfinite(x) & ~whole)
         return where((magnitude_bits(y) == 0) | (x == 1.0), 1.0, where(undefined, NAN, result))

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pykern.errors import CompileError
-from pykern.language._arithmetic import cast
+from pykern.language._arithmetic import cast, where
 from pykern.language._dtypes import SIGNED, dtype, float32, float64, int32
 from pykern.language._rules import (
     Operand,
@@ -113,6 +113,12 @@ def scaled(x: tensor, power: tensor) -> tensor:
     for part in (half, whole - half):
         x = x * from_bits((part + EXPONENT_BIAS) << MANTISSA_BITS)
     return x
+
+
+def divide(x: Operand, y: tensor) -> tensor:
+    """`x / y`. An adapter may multiply by `1 / y`, which underflows for the largest `y`."""
+    scale = where(apply("abs", y) > 2.0**100, 2.0**-32, 1.0)
+    return (x * scale) / (y * scale)
 
 
 def multiply_add(a: Operand, b: Operand, c: Operand) -> tensor:

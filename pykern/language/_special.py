@@ -11,6 +11,7 @@ from pykern.language._floats import (
     INF,
     NAN,
     bits,
+    divide,
     leading_half,
     magnitude_bits,
     multiply_add,
@@ -154,6 +155,6 @@ def tgamma(x: tensor) -> tensor:
     large = half_power * exp_of_sum(-size, _stirling_correction(size)) * math.sqrt(2 * math.pi)
     first = where(size < _STIRLING_FROM, small, large)
     second = where(size < _STIRLING_FROM, 1.0, half_power)
-    reflected = math.pi / (size * first * sinpi(x)) / second
+    reflected = divide(math.pi / (size * first * sinpi(x)), second)
     result = where(bits(x) < 0, where(x == floor(x), NAN, reflected), first * second)
     return where(isnan(x), x, where(magnitude_bits(x) == 0, copysign(INF, x), result))

@@ -13,6 +13,7 @@ from pykern.language._floats import (
     MANTISSA_MASK,
     NAN,
     bits,
+    divide,
     exponent_of,
     from_bits,
     magnitude_bits,
@@ -178,7 +179,7 @@ def atan2(y: tensor, x: tensor) -> tensor:
     """The angle of the point (x, y), between -pi and pi."""
     rise, run = magnitude_bits(y), magnitude_bits(x)
     small, large = from_bits(minimum(rise, run)), from_bits(maximum(rise, run))
-    slope = where(small == 0, 0.0, where(rise == run, 1.0, small / large))
+    slope = where(small == 0, 0.0, where(rise == run, 1.0, divide(small, large)))
     angle = odd_series(slope, _ATAN_ONE)
     angle = where(rise > run, _QUARTER_TURN - angle, angle)
     angle = where(bits(x) < 0, math.pi - angle, angle)
