@@ -9,9 +9,9 @@ import sys
 from collections.abc import Iterator, Sequence
 
 import pykern
-from pykern.cli import bench, info
+from pykern.cli import bench, export, info
 
-_COMMANDS = {"bench": bench, "info": info}
+_COMMANDS = {"bench": bench, "export": export, "info": info}
 
 # The extra that brings each optional dependency.
 _EXTRAS = {"torch": "bench", "matplotlib": "plot"}

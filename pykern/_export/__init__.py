@@ -1,0 +1,39 @@
+"""Writing a captured graph as a folder that a web page can load."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pykern._export import contents, folder, manifest, ports
+from pykern._export.dispatches import browser_target, lower_steps
+from pykern._export.memory import Memory
+from pykern.runtime import executor
+from pykern.runtime.graph import recording, suspended
+from pykern.runtime.tensor import Tensor
+
+if TYPE_CHECKING:
+    from pykern.runtime.graph import Graph
+
+
+def export(
+    graph: Graph,
+    path: str | os.PathLike[str],
+    inputs: Mapping[str, Tensor],
+    outputs: Mapping[str, Tensor],
+    features: Iterable[str],
+) -> None:
+    """Nothing is written until everything has been checked."""
+    destination, target = Path(path), browser_target(features)
+    if graph in recording.graphs:
+        raise ValueError("a graph cannot be exported inside its own capture()")
+    if graph._executor is not executor.current():
+        raise ValueError(f"the graph belongs to another device: {graph._executor.identity}")
+    with suspended():
+        program = ports.connect(graph, inputs, outputs)
+        memory = Memory(program.tensors())
+        steps = lower_steps(program.steps, memory, target)
+        starts = contents.starting_states(program, steps, memory)
+    folder.write(destination, manifest.files(program, steps, memory, starts))
