@@ -74,6 +74,7 @@ from pykern.language._elementary import (
 )
 from pykern.language._exponentials import exp, exp2, log, log2, sigmoid
 from pykern.language._helpers import condition, const, constexpr_function, softmax, swizzle2d
+from pykern.language._histogram import histogram
 from pykern.language._memory import (
     atomic_add,
     atomic_and,
@@ -116,7 +117,7 @@ from pykern.language._shapes import (
     split,
     trans,
 )
-from pykern.language._sorting import histogram, sort, topk
+from pykern.language._sorting import sort, topk
 from pykern.language._special import erf
 from pykern.language._tensor import tensor
 from pykern.language._trigonometry import cos, sin

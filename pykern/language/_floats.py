@@ -83,7 +83,7 @@ def bits(x: tensor) -> tensor:
 def magnitude_bits(x: tensor) -> tensor:
     """The bits of `abs(x)`. They order as the floats do, with NaN above infinity."""
     whole = bits(x)
-    return whole & whole.dtype.get_int_max_value()
+    return whole & int(whole.dtype.get_int_max_value())
 
 
 def from_bits(pattern: tensor) -> tensor:

@@ -1,4 +1,4 @@
-"""Sorting, and what is built on it."""
+"""Sorting a tile."""
 
 from __future__ import annotations
 
@@ -7,13 +7,11 @@ from typing import Any
 from pykern.errors import CompileError
 from pykern.language._arithmetic import cast, maximum, minimum, where
 from pykern.language._constexpr import constexpr
-from pykern.language._creation import arange, zeros
-from pykern.language._dtypes import int1, int32
+from pykern.language._creation import arange
+from pykern.language._dtypes import int32
 from pykern.language._floats import bits
 from pykern.language._function import KernelFunction
-from pykern.language._reductions import sum
 from pykern.language._rules import (
-    Operand,
     checked_axis,
     constant_int,
     convert,
@@ -21,13 +19,8 @@ from pykern.language._rules import (
     to_tensor,
     widened,
 )
-from pykern.language._shapes import gather, ravel, reshape
+from pykern.language._shapes import gather, reshape
 from pykern.language._tensor import tensor
-
-# Up to this many pairs of a value and a bin, comparing them all is quicker than sorting.
-_MOST_COMPARED_PAIRS = 1 << 15
-# So many values fit the workgroup memory of every device.
-_SORTED_AT_ONCE = 2048
 
 
 def _exchanged(keys: tensor, axis: Any, flipped_bits: tensor) -> tensor:
@@ -76,31 +69,3 @@ def topk(x: tensor, k: int, dim: int | None = None, descending: bool = True) -> 
     if not 1 <= count <= ordered.shape[axis]:
         raise CompileError(f"topk cannot take {count} of {ordered.shape[axis]} elements")
     return ordered[(*[slice(None)] * axis, slice(count))]
-
-
-def _count_below(ordered: tensor, limits: tensor) -> tensor:
-    count = zeros(limits.shape, int32)
-    for level in reversed(range(ordered.numel.bit_length())):
-        more = count + (1 << level)
-        fits = (more <= ordered.numel) & (gather(ordered, more - 1, 0) < limits)
-        count = where(fits, more, count)
-    return count
-
-
-def histogram(input: tensor, num_bins: int, mask: Operand | None = None) -> tensor:
-    """How often each of 0, ..., `num_bins - 1` occurs where `mask` is true. Others are ignored."""
-    tile, size = to_tensor(input), constant_int(num_bins, "num_bins")
-    if tile.dtype.is_floating():
-        raise CompileError(
-            f"histogram counts integers, but this is {tile!r}", "cast it with .to(tl.int32)"
-        )
-    bins = arange(0, size)
-    counted = (tile >= 0) & (tile < size) & convert(True if mask is None else mask, int1)
-    values = ravel(where(counted, convert(tile, int32), size))
-    if values.numel * size <= _MOST_COMPARED_PAIRS:
-        return sum(convert(values[None, :] == bins[:, None], int32), 1)
-    counts = zeros([size], int32)
-    for start in range(0, values.numel, _SORTED_AT_ONCE):
-        ordered = sort(values[start : start + _SORTED_AT_ONCE])
-        counts += _count_below(ordered, bins + 1) - _count_below(ordered, bins)
-    return counts

@@ -99,7 +99,7 @@ def uint_to_uniform_float(x: Operand) -> tensor:
     magnitude = signed ^ (signed >> (width - 1))
     # The conversion may round up to 2 ** (width - 1), so the scale is a little short.
     shortfall = 2.0**-24 if width == 32 else 2.0**-23
-    return convert(magnitude, float32) * ((1 - shortfall) / 2 ** (width - 1))
+    return convert(magnitude, float32) * math.ldexp(1 - shortfall, 1 - width)
 
 
 def rand4x(seed: Operand, offsets: Operand, n_rounds: int = 10) -> _Four:
