@@ -22,15 +22,28 @@ def load_coordinates(
 
 
 @pykern.jit
-def read_memory(image: tuple[tl.tensor, int], offset: tl.tensor, inside: tl.tensor) -> tl.tensor:
-    pointers, pixel_stride = image
-    return tl.load(pointers + offset * pixel_stride, inside, 0.0).to(tl.float32)
+def read_planes(
+    image: tl.tensor, offset: tl.tensor, plane: tl.tensor, ANY_OUTSIDE: tl.constexpr
+) -> tl.tensor:
+    inside = offset < plane.to(tl.uint32) if ANY_OUTSIDE else True
+    return tl.load(image + offset.to(tl.int32), inside, 0.0).to(tl.float32)
 
 
 @pykern.jit
-def read_tile(image: tl.tensor, offset: tl.tensor, inside: tl.tensor) -> tl.tensor:
-    index = tl.broadcast_to(tl.where(inside, offset, 0), (image.shape[0], offset.shape[1]))
-    return tl.where(inside, tl.gather(image, index, 1), 0.0)
+def read_interleaved(
+    image: tl.tensor, offset: tl.tensor, plane: tl.tensor, ANY_OUTSIDE: tl.constexpr
+) -> tl.tensor:
+    if ANY_OUTSIDE:
+        offset = tl.minimum(offset, plane.to(tl.uint32))
+    return tl.load(image + offset.to(tl.int32) * image.shape[0]).to(tl.float32)
+
+
+@pykern.jit
+def read_tile(
+    image: tl.tensor, offset: tl.tensor, plane: tl.tensor, ANY_OUTSIDE: tl.constexpr
+) -> tl.tensor:
+    index = tl.minimum(offset, image.shape[1] - 1).to(tl.int32)
+    return tl.gather(image, tl.broadcast_to(index, (image.shape[0], index.shape[1])), 1)
 
 
 @pykern.jit(do_not_specialize=SIZES)
@@ -62,11 +75,20 @@ def sample_memory(
 
     if INTERLEAVED:
         group = n * tl.num_programs(1) + tl.program_id(1)
-        image = (x_ptr + group * plane * CHANNELS + lane, CHANNELS)
+        image = x_ptr + group * (plane + 1) * CHANNELS + lane
     else:
-        image = (x_ptr + (n * channels + tl.minimum(channel, channels - 1)) * plane, 1)
+        image = x_ptr + (n * channels + tl.minimum(channel, channels - 1)) * plane
     coordinates = load_coordinates(grid_ptr, n * points + point, wanted, len(sizes))
-    value = interpolate(read_memory, image, coordinates, sizes, MODE, PADDING, ALIGN_CORNERS)
+    value = interpolate(
+        read_interleaved if INTERLEAVED else read_planes,
+        image,
+        coordinates,
+        sizes,
+        plane,
+        MODE,
+        PADDING,
+        ALIGN_CORNERS,
+    )
     row = n * channels + channel
     tl.store(out_ptr + row * out_stride + point, value, wanted & (channel < channels))
 
@@ -92,7 +114,7 @@ def interleave(
         x_ptr + (n * channels + channel) * plane + pixel, wanted & (channel < channels), 0.0
     )
     group = n * tl.num_programs(1) + tl.program_id(1)
-    tl.store(out_ptr + (group * plane + pixel) * CHANNELS + lane, x, wanted)
+    tl.store(out_ptr + (group * (plane + 1) + pixel) * CHANNELS + lane, x, pixel <= plane)
 
 
 @pykern.jit(do_not_specialize=SIZES)
@@ -128,5 +150,5 @@ def sample_tile(
     pixel = tl.arange(0, PIXELS)[None, :]
     image = tl.load(x_ptr + row * plane + pixel, (channel < channels) & (pixel < plane), 0.0)
     image = image.to(tl.float32)
-    value = interpolate(read_tile, image, coordinates, sizes, MODE, PADDING, ALIGN_CORNERS)
+    value = interpolate(read_tile, image, coordinates, sizes, plane, MODE, PADDING, ALIGN_CORNERS)
     tl.store(out_ptr + row * out_stride + point, value, wanted & (channel < channels))

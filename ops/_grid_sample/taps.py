@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import pykern
 import pykern.language as tl
 
-# The offset of a pixel, its weight, and whether it lies inside the image.
-Tap = tuple[tl.tensor, tl.tensor | float, tl.tensor | bool]
+# A pixel's offset in its plane, as uint32, and its weight. A tap outside the image has an offset
+# past the plane's end, and so has the sum of its offset and those along other axes.
+Tap = tuple[tl.tensor, tl.tensor | float]
 
 # A coordinate this large has every tap outside, at any size.
 OUTSIDE = tl.constexpr(8.0)
@@ -31,17 +32,22 @@ def locate(
     PADDING: tl.constexpr,
     ALIGN_CORNERS: tl.constexpr,
 ) -> tl.tensor:
-    """The position in pixels: finite, and small enough for int32."""
+    """The position in pixels: finite even for NaN, and small enough for int32."""
     last = (size - 1).to(tl.float32)
     extent = last if ALIGN_CORNERS else size.to(tl.float32)
+    is_clamped: tl.constexpr = PADDING != "zeros" and MODE != "cubic"
+    near = coordinate
     if PADDING == "reflection":
         near = reflect(coordinate)
-    else:
+    elif not is_clamped:
         near = tl.clamp(coordinate, -OUTSIDE, OUTSIDE)
     position = near * (0.5 * extent) + 0.5 * last
-    if PADDING != "zeros" and MODE != "cubic":
+    if is_clamped:
         position = tl.clamp(position, 0.0, last)
-    return tl.where(coordinate != coordinate, -OUTSIDE if PADDING == "zeros" else 0.0, position)
+    if MODE == "nearest":
+        at_nan: tl.constexpr = -OUTSIDE if PADDING == "zeros" else 0.0
+        position = tl.where(coordinate != coordinate, at_nan, position)
+    return position
 
 
 @pykern.jit
@@ -71,13 +77,15 @@ def pad_index(
 
 @pykern.jit
 def axis_taps(
-    coordinate: tl.tensor,
+    position: tl.tensor,
     size: tl.tensor,
+    stride: tl.tensor,
+    plane: tl.tensor,
     MODE: tl.constexpr,
     PADDING: tl.constexpr,
     ALIGN_CORNERS: tl.constexpr,
 ) -> list[Tap]:
-    position = locate(coordinate, size, MODE, PADDING, ALIGN_CORNERS)
+    weights: Sequence[tl.tensor | float]
     if MODE == "nearest":
         first, weights = tl.math.rint(position).to(tl.int32), (1.0,)
     else:
@@ -88,13 +96,19 @@ def axis_taps(
         else:
             first, weights = floor.to(tl.int32) - 1, cubic_weights(t)
 
-    taps = [(first + k, weight) for k, weight in enumerate(weights)]
-    if PADDING == "zeros":
-        return [(i, weight, i.to(tl.uint32) < size.to(tl.uint32)) for i, weight in taps]
-    if MODE == "cubic":
-        return [(pad_index(i, size, PADDING, ALIGN_CORNERS), weight, True) for i, weight in taps]
-    # The position was clamped, so only a second tap can be outside, and then its weight is 0.
-    return [(i, weight, True if k == 0 else i < size) for k, (i, weight) in enumerate(taps)]
+    taps: list[Tap] = []
+    for k, weight in enumerate(weights):
+        index = first + k
+        if MODE == "cubic" and PADDING != "zeros":
+            index = pad_index(index, size, PADDING, ALIGN_CORNERS)
+        offset = index.to(tl.uint32) * stride.to(tl.uint32)
+        # At a clamped position only the second tap can be outside. Its weight is then 0, but an
+        # infinite pixel in its place would still make a NaN.
+        if PADDING == "zeros" or (MODE == "linear" and k == 1):
+            is_inside = index.to(tl.uint32) < size.to(tl.uint32)
+            offset = tl.where(is_inside, offset, plane.to(tl.uint32))
+        taps += [(offset, weight)]
+    return taps
 
 
 @pykern.jit
@@ -103,33 +117,31 @@ def interpolate(
     image: object,
     coordinates: Sequence[tl.tensor],
     sizes: Sequence[tl.tensor],
+    plane: tl.tensor,
     MODE: tl.constexpr,
     PADDING: tl.constexpr,
     ALIGN_CORNERS: tl.constexpr,
 ) -> tl.tensor:
     """The image's value at each point. Coordinates and sizes both start with the innermost axis.
 
-    `READ(image, offset, inside)` gives the pixels at an offset in float32, and 0 where not inside.
+    `READ(image, offset, plane, ANY_OUTSIDE)` gives pixels in float32, and 0 past the plane's end.
     """
-    taps = axis_taps(coordinates[0], sizes[0], MODE, PADDING, ALIGN_CORNERS)
-    stride = sizes[0]
-    for coordinate, size in zip(coordinates[1:], sizes[1:]):  # noqa: B905
-        taps = [
-            (index * stride + offset, axis_weight * weight, axis_inside & inside)
-            for index, axis_weight, axis_inside in axis_taps(
-                coordinate, size, MODE, PADDING, ALIGN_CORNERS
-            )
-            for offset, weight, inside in taps
-        ]
+    taps: list[Tap] = [(tl.cast(0, tl.uint32), 1.0)]
+    stride = tl.cast(1, tl.int32)
+    for axis, size in enumerate(sizes):
+        position = locate(coordinates[axis], size, MODE, PADDING, ALIGN_CORNERS)
+        along = axis_taps(position, size, stride, plane, MODE, PADDING, ALIGN_CORNERS)
+        taps = [(offset + step, weight * share) for step, share in along for offset, weight in taps]
         stride *= size
 
-    offset, weight, inside = taps[0]
-    value = READ(image, offset, inside)
+    any_outside: tl.constexpr = PADDING == "zeros" or MODE == "linear"
+    offset, weight = taps[0]
+    value: tl.tensor = READ(image, offset, plane, any_outside)
     if MODE == "nearest":
         return value
     value *= weight
-    for offset, weight, inside in taps[1:]:
-        value += weight * READ(image, offset, inside)
+    for offset, weight in taps[1:]:
+        value += weight * READ(image, offset, plane, any_outside)
     undefined = coordinates[0] != coordinates[0]
     for coordinate in coordinates[1:]:
         undefined |= coordinate != coordinate

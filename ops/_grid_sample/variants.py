@@ -41,7 +41,7 @@ class Tiling(NamedTuple):
 def choose(work: Work) -> Launch:
     run = 4 // work.dtype.itemsize
     reads = work.taps * work.points
-    if work.plane <= 4096 and reads >= 2 * work.plane and work.points >= 512:
+    if work.plane < 4096 and reads >= 2 * work.plane and work.points >= 512:
         return from_tile(work, Tiling(1, 256 * run, run, 8), 4096, alignment(work.plane, 4))
     group = min(max(next_power_of_2(work.channels), 4), 16)
     staged = work.batch * cdiv(work.channels, group) * group * work.plane
@@ -72,9 +72,9 @@ def from_planes(work: Work, tiling: Tiling, interleaved: bool = False) -> Launch
 
 def from_interleaved(work: Work, tiling: Tiling, pixels: int, warps: int, most: int = 4) -> Launch:
     groups = cdiv(work.channels, tiling.channels)
-    stage = interleave[cdiv(work.plane, pixels), groups, work.batch]
+    stage = interleave[cdiv(work.plane + 1, pixels), groups, work.batch]
     sample = from_planes(work, tiling, interleaved=True)
-    shape = (work.batch, groups, work.plane, tiling.channels)
+    shape = (work.batch, groups, work.plane + 1, tiling.channels)
     constants = (alignment(work.plane, most), tiling.channels, pixels)
 
     def launch(x: Tensor, grid: Tensor, out: Tensor) -> None:
