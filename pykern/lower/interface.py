@@ -16,7 +16,6 @@ class Target:
     max_threads: int = 256
     max_workgroup_bytes: int = 16384
     max_bindings: int = 8
-    immediate_bytes: int = 0
     subgroup_size: int = 0  # The smallest that the adapter may use; 0 without subgroups.
     int64: bool = False
     float64: bool = False
@@ -81,8 +80,7 @@ class Shader:
     threads: int
     bindings: tuple[Binding, ...]
     written: frozenset[str]  # The pointer arguments that the kernel may write through.
-    fields: tuple[Field, ...]
-    immediate: bool  # The fields are immediates; else, if any, a uniform at group 1, binding 0.
+    fields: tuple[Field, ...]  # If there are any, they are a uniform at group 1, binding 0.
     watchdog: bool  # One more storage binding follows: a u32, set to 1 if loops were cut short.
     features: frozenset[str]  # The optional fields of Target that the shader relies on.
     workgroup_bytes: int

@@ -17,15 +17,14 @@ class Pipeline:
     handle: Handle
     layouts: tuple[Handle, ...]
     wgsl: str
-    immediate_bytes: int
     watchdog: bool
     in_series: "Pipeline | None" = None  # Its twin for timing, which takes one more bind group.
 
 
 # A further bind group: its index, handle, number of dynamic offsets, and those offsets.
 ExtraGroup = tuple[int, Handle, int, Any]
-# Pipeline, group 0, immediates, further groups, and the box. A plain tuple is the fastest to make.
-Dispatch = tuple[Pipeline, Handle, bytes, tuple[ExtraGroup, ...], int, int, int]
+# Pipeline, group 0, further groups, and the box. A plain tuple is the fastest to make.
+Dispatch = tuple[Pipeline, Handle, tuple[ExtraGroup, ...], int, int, int]
 
 
 class Copy(NamedTuple):
@@ -74,25 +73,23 @@ class Encoder:
     def add_pass(self, dispatches: Iterable[Dispatch], descriptor: Any = ffi.NULL) -> None:
         encoder = lib.wgpuCommandEncoderBeginComputePass(self.handle, descriptor)
         set_group = lib.wgpuComputePassEncoderSetBindGroup
-        set_immediates = lib.wgpuComputePassEncoderSetImmediates
         dispatch = lib.wgpuComputePassEncoderDispatchWorkgroups
         null = ffi.NULL
-        last_pipeline = last_group = last_immediates = None
+        last_pipeline = last_group = last_extras = None
         try:
-            for pipeline, group, immediates, extra_groups, x, y, z in dispatches:
+            for pipeline, group, extra_groups, x, y, z in dispatches:
                 if pipeline is not last_pipeline:
                     lib.wgpuComputePassEncoderSetPipeline(encoder, pipeline.handle)
-                    last_pipeline, last_group, last_immediates = pipeline, None, b""
+                    last_pipeline, last_group, last_extras = pipeline, None, None
                     if pipeline.watchdog:
                         self.watched.add(pipeline.name)
                 if group is not last_group:
                     set_group(encoder, 0, group, 0, null)
                     last_group = group
-                if immediates != last_immediates:
-                    set_immediates(encoder, 0, immediates, len(immediates))
-                    last_immediates = immediates
-                for extra in extra_groups:
-                    set_group(encoder, *extra)
+                if extra_groups is not last_extras:
+                    for extra in extra_groups:
+                        set_group(encoder, *extra)
+                    last_extras = extra_groups
                 dispatch(encoder, x, y, z)
         finally:
             lib.wgpuComputePassEncoderEnd(encoder)

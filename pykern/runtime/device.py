@@ -1,24 +1,20 @@
 """The executor that runs kernels through wgpu."""
 
-import struct
 from collections.abc import Hashable, Sequence
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
 from pykern.errors import DeviceError
 from pykern.lower.interface import Shader
 from pykern.runtime.adapters import chosen_adapter
-from pykern.runtime.commands import Clear, ExtraGroup, Pipeline
-from pykern.runtime.executor import BINDING_ALIGNMENT, VECTOR_BYTES, Bytes, Executor, Storage
-from pykern.runtime.native import Buffer, Gpu, GpuError, Handle, Usage, ffi
+from pykern.runtime.commands import Clear, Pipeline
+from pykern.runtime.executor import VECTOR_BYTES, Bytes, Executor, Storage
+from pykern.runtime.native import Buffer, Gpu, GpuError, Handle, Usage
 from pykern.runtime.pool import Pool
 from pykern.runtime.queue import Queue, whole_words
+from pykern.runtime.uniforms import Uniforms
 
 _MAX_BIND_GROUPS = 4096
-_PAGE_BYTES = 256 << 10
-_MAX_PARAMETER_BYTES = 8 << 10
 
 
 class Device(Executor):
@@ -32,7 +28,7 @@ class Device(Executor):
         self.groups: dict[Hashable, Handle] = {}
         self._pool = Pool(gpu, self.binding_bytes, self.limits.max_buffer_bytes, self._let_go)
         self._pipelines: dict[str, Pipeline] = {}
-        self._uniforms = _Uniforms(gpu, self.queue)
+        self._uniforms = Uniforms(gpu, self.queue)
         self._watchdog = gpu.buffer(VECTOR_BYTES, Usage.STORAGE | Usage.COPY_SRC | Usage.COPY_DST)
         self.uniform_group = self._uniforms.group
 
@@ -81,17 +77,15 @@ class Device(Executor):
     def pipeline(self, name: str, shader: Shader) -> Pipeline:
         if shader.wgsl not in self._pipelines:
             kinds = ["Storage" if each.writable else "ReadOnlyStorage" for each in shader.bindings]
-            size = struct.calcsize("<" + "".join(field.format for field in shader.fields))
-            immediate_bytes = size if shader.immediate else 0
             try:
                 layouts = [self.gpu.group_layout(kinds + ["Storage"] * shader.watchdog)]
-                if size and not shader.immediate:
+                if shader.fields:
                     layouts.append(self._uniforms.layout)
-                handle = self.gpu.pipeline(shader.wgsl, layouts, immediate_bytes)
+                handle = self.gpu.pipeline(shader.wgsl, layouts)
             except GpuError as error:
                 raise DeviceError(f"the device cannot compile {name}: {error}") from None
             self._pipelines[shader.wgsl] = Pipeline(
-                name, handle, tuple(layouts), shader.wgsl, immediate_bytes, shader.watchdog
+                name, handle, tuple(layouts), shader.wgsl, shader.watchdog
             )
             self.pipelines_compiled += 1
         return self._pipelines[shader.wgsl]
@@ -121,38 +115,3 @@ class Device(Executor):
                 f"lavapipe cut the loops of {suspects} short, so the results are wrong: it allows "
                 "65,535 rounds in all to a program. Use larger tiles, more programs, or a GPU."
             )
-
-
-class _Uniforms:
-    """Parameter blocks of shaders without immediates. A slot never changes, so graphs keep it."""
-
-    def __init__(self, gpu: Gpu, queue: Queue) -> None:
-        self.layout = gpu.group_layout(["Uniform"])
-        self._gpu = gpu
-        self._queue = queue
-        self._slots: dict[bytes, tuple[ExtraGroup]] = {}
-        self._new_page()
-
-    def _new_page(self) -> None:
-        usage = Usage.UNIFORM | Usage.COPY_DST
-        page = self._gpu.buffer(_PAGE_BYTES + _MAX_PARAMETER_BYTES, usage)
-        group = self._gpu.group(self.layout, [Buffer(page.handle, _MAX_PARAMETER_BYTES)])
-        self._page, self._group, self._used = page, group, 0
-        self._slots.clear()
-
-    def group(self, block: bytes) -> tuple[ExtraGroup]:
-        if slot := self._slots.get(block):
-            return slot
-        if len(block) > _MAX_PARAMETER_BYTES:
-            raise DeviceError(
-                f"the kernel's numbers take {len(block):,} bytes; "
-                f"the limit is {_MAX_PARAMETER_BYTES:,}"
-            )
-        with self._queue.lock:
-            if self._used >= _PAGE_BYTES:
-                self._new_page()
-            offset = self._used
-            self._used += -(-len(block) // BINDING_ALIGNMENT) * BINDING_ALIGNMENT
-            self._queue.write(self._page, offset, np.frombuffer(block, np.uint8))
-            slot = self._slots[block] = ((1, self._group, 1, ffi.new("uint32_t *", offset)),)
-            return slot

@@ -57,11 +57,7 @@ def _enqueue(variant: Variant, values: Values, buffers: list[Any], grid: Box, bo
         group = device.new_group(key, variant.pipeline, [buffers[n] for n in variant.bound])
     block = variant.pack(values, grid)
     x, y, z = box
-    command: Any
-    if variant.uses_uniform:
-        command = variant.pipeline, group, b"", device.uniform_group(block), x, y, z
-    else:
-        command = variant.pipeline, group, block, (), x, y, z
+    command = variant.pipeline, group, device.uniform_group(block), x, y, z
     queue = device.queue
     queue.pending.append(command)
     if perf_counter() > queue.due:

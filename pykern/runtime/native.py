@@ -25,7 +25,6 @@ GpuError = wgpu.GPUError
 
 _FEATURES = frozenset(
     {
-        "immediates",
         "shader-f64",
         "shader-float32-atomic",
         "shader-int64",
@@ -46,7 +45,6 @@ _WEBGPU_LIMITS = {
     "max-compute-workgroups-per-dimension": 65535,
     "max-dynamic-storage-buffers-per-pipeline-layout": 4,
     "max-dynamic-uniform-buffers-per-pipeline-layout": 8,
-    "max-immediate-size": 0,
     "max-storage-buffer-binding-size": 128 << 20,
     "max-storage-buffers-per-shader-stage": 8,
     "max-uniform-buffer-binding-size": 65536,
@@ -102,7 +100,6 @@ class Gpu:
                 limits["max-storage-buffers-per-shader-stage"] - self.adapter.is_lavapipe,
                 limits["max-bindings-per-bind-group"],
             ),
-            immediate_bytes=limits["max-immediate-size"] if "immediates" in features else 0,
             subgroup_size=self.adapter.subgroup_size if "subgroup" in features else 0,
             int64="shader-int64" in features,
             float64="shader-f64" in features,
@@ -150,13 +147,12 @@ class Gpu:
             raise DeviceError(f"the kernel's tensors cannot be bound: {error}") from None
         return ffi.gc(handle, lib.wgpuBindGroupRelease)
 
-    def pipeline(self, wgsl: str, layouts: Sequence[Handle], immediate_bytes: int) -> Handle:
+    def pipeline(self, wgsl: str, layouts: Sequence[Handle]) -> Handle:
         module = self._module(wgsl)
         groups = ffi.new("WGPUBindGroupLayout[]", list(layouts))
         layout_descriptor = ffi.new("WGPUPipelineLayoutDescriptor *")
         layout_descriptor.bindGroupLayoutCount = len(layouts)
         layout_descriptor.bindGroupLayouts = groups
-        layout_descriptor.immediateSize = immediate_bytes
         layout = ffi.gc(
             checked.wgpuDeviceCreatePipelineLayout(self.device, layout_descriptor),
             lib.wgpuPipelineLayoutRelease,

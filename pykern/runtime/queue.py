@@ -30,6 +30,7 @@ class Queue:
     def __init__(self, gpu: Gpu) -> None:
         self.pending: list[Command] = []
         self.due = 0.0  # Whoever appends after this time should flush.
+        self.submissions = 0
         self.watched: set[str] = set()
         self.lock = threading.RLock()
         self._gpu = gpu
@@ -58,6 +59,7 @@ class Queue:
     def submit(self, encoder: Encoder, count: int = 0) -> None:
         """Submit `encoder`, which holds the first `count` pending commands."""
         self._room = None
+        self.submissions += 1
         for chunk in (self._uploads[0], *self._downloads):  # wgpu aborts on one that is mapped.
             chunk.unmap()
         try:
@@ -84,17 +86,19 @@ class Queue:
         with self.lock:
             for start in range(0, data.size, CHUNK_BYTES):
                 piece = data[start : start + CHUNK_BYTES]
-                if self._room is None or self._room.size < piece.size:
-                    self._next_upload_chunk()
-                assert self._room is not None
-                size, used = whole_words(piece.size), CHUNK_BYTES - self._room.size
-                self._room[: piece.size] = piece
-                self._room = self._room[size:]
-                self.pending.append(
-                    Copy(self._uploads[0].buffer, used, target, offset + start, size)
-                )
+                self.reserve(target, offset + start, whole_words(piece.size))[: piece.size] = piece
             if perf_counter() > self.due:
                 self.flush()
+
+    def reserve(self, target: Buffer, offset: int, size: int) -> Bytes:
+        """Queue a copy to `target` of bytes that may be filled in until the next submission."""
+        if self._room is None or self._room.size < size:
+            self._next_upload_chunk()
+        assert self._room is not None
+        used = CHUNK_BYTES - self._room.size
+        reserved, self._room = self._room[:size], self._room[size:]
+        self.pending.append(Copy(self._uploads[0].buffer, used, target, offset, size))
+        return reserved
 
     def _next_upload_chunk(self) -> None:
         self.flush()

@@ -112,12 +112,12 @@ def in_series(device: Device, graph: Graph) -> list[Any]:
     for command in graph._commands:
         if type(command) is tuple:
             pipeline: Pipeline
-            pipeline, group, immediates, extra_groups, *box = command
+            pipeline, group, extra_groups, *box = command
             if pipeline.in_series is None:
                 layouts = (*pipeline.layouts, layout)
-                handle = gpu.pipeline(pipeline.wgsl, layouts, pipeline.immediate_bytes)
+                handle = gpu.pipeline(pipeline.wgsl, layouts)
                 pipeline.in_series = replace(pipeline, handle=handle, layouts=layouts)
             extra_groups = (*extra_groups, (len(pipeline.layouts), baton, 0, ffi.NULL))
-            command = (pipeline.in_series, group, immediates, extra_groups, *box)
+            command = (pipeline.in_series, group, extra_groups, *box)
         commands.append(command)
     return commands

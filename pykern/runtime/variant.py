@@ -78,7 +78,6 @@ class Variant:
         self.pipeline = device.pipeline(kernel.__name__, shader)
         self.is_current = shader.is_current
         self.pack = parameter_packer(kernel.arg_names, shader.fields)
-        self.uses_uniform = bool(shader.fields) and not shader.immediate
         tensors = [name for name, value in leaves(kernel, values) if isinstance(value, Tensor)]
         # Where each binding's buffer is, among those of all the tensor arguments.
         self.bound = [tensors.index(binding.buffer) for binding in shader.bindings]

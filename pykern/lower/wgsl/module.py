@@ -31,7 +31,6 @@ _LOOPS = ("loop {", "for (", "wide_quotient")
 class Module(NamedTuple):
     wgsl: str
     fields: tuple[Field, ...]
-    immediate: bool
     watchdog: bool
     features: frozenset[str]
 
@@ -66,8 +65,6 @@ def print_module(
     text = "\n".join([*functions, *lines])
     watchdog = target.limits_loops and any(word in text for word in _LOOPS)
     code = "\n\n".join([*functions, _main(_watched(lines) if watchdog else lines, threads)])
-    size = struct.calcsize("<" + "".join(field.format for field in fields))
-    immediate = 0 < size <= target.immediate_bytes
 
     lines = [f"// {identifier(name, '')[:-1]}"]
     if target.browser and "subgroup_size" in spelling.features:
@@ -79,8 +76,7 @@ def print_module(
             *[f"  {m}: {t}," for m, t in zip(members, types, strict=True)],
             "}",
         ]
-        space = "var<immediate>" if immediate else "@group(1) @binding(0) var<uniform>"
-        lines.append(f"{space} args: Args;")
+        lines.append("@group(1) @binding(0) var<uniform> args: Args;")
     for number, (memory, buffer) in enumerate(zip(bindings, buffers, strict=True)):
         element = spelling.type(memory.scalar, memory.width)
         if memory.is_atomic:
@@ -95,8 +91,7 @@ def print_module(
     if any(node.op == "agree" for node in uses):
         lines.append("var<workgroup> agreed: u32;")
     wgsl = "\n\n".join(["\n".join(lines), *called_by(code), code]) + "\n"
-    features = spelling.features | ({"immediate_bytes"} if immediate else set())
-    return Module(wgsl, tuple(fields), immediate, watchdog, frozenset(features))
+    return Module(wgsl, tuple(fields), watchdog, frozenset(spelling.features))
 
 
 def _storage(number: int, name: str, type: str, is_writable: bool) -> str:
