@@ -36,11 +36,10 @@ def iterate(values: Any) -> Iterable[Any]:
         return values  # type: ignore[no-any-return]
     bounds = (values.start, values.end, values.step)
     start, end, step = map(agreed, bounds)
-    element, known = values.start.dtype, all(map(is_constant, bounds))
-    return (
-        Tile(np.asarray(value, element.numpy), element, (), known)
-        for value in (range(start, end, step) if step else ())
-    )
+    rounds, element = range(start, end, step) if step else range(0), values.start.dtype
+    # As in the compiler, only a loop of one round has a constant variable.
+    known = all(map(is_constant, bounds)) and not rounds[1:]
+    return (Tile(np.asarray(value, element.numpy), element, (), known) for value in rounds)
 
 
 def logical(is_and: bool, *operands: Deferred) -> Any:

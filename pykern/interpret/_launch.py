@@ -65,8 +65,8 @@ def launch(
         for name, value in arguments.items()
     }
     bound = inspect.BoundArguments(function.signature, values)
-    run, args, kwargs = runnable(function), bound.args, bound.kwargs
     try:
+        run, args, kwargs = runnable(function), bound.args, bound.kwargs
         with executing_on(executor):
             for executor.program in range(math.prod(grid)):
                 run(*args, **kwargs)
@@ -82,8 +82,8 @@ def launch(
         raise
     except RecursionError:
         raise CompileError(
-            f"{function.__name__} calls helpers that never stop calling themselves",
-            "end the recursion with a condition on a constexpr",
+            f"the calls or expressions of {function.__name__} nest deeper than Python allows",
+            "end a recursion on a constexpr, or split a long expression",
         ) from None
     except Exception as error:
         raise CompileError(f"{type(error).__name__}: {error}", None, _position(error)) from error

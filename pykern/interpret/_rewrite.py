@@ -136,7 +136,7 @@ class _Rewriter(ast.NodeTransformer):
 
 def _rewritten(function: KernelFunction) -> Callable[..., Any]:
     original = function.fn.__code__
-    definition = copy.deepcopy(function.tree)
+    definition = function.parse()
     rewriter = _Rewriter({*original.co_varnames, *original.co_cellvars})
     body = ast.Module(definition.body, [])
     rewriter.generic_visit(body)

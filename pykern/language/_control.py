@@ -9,7 +9,7 @@ from typing import Any
 
 from pykern.errors import CompileError
 from pykern.language._backend import backend
-from pykern.language._dtypes import int1, int32
+from pykern.language._dtypes import int1, int32, int64
 from pykern.language._rules import Operand, constant_int, convert, promote, to_tensor
 from pykern.language._tensor import pointer, tensor
 
@@ -38,6 +38,9 @@ class range:
                     "reduce a tile with tl.max, or cast a float with .to(tl.int32)",
                 )
         element = functools.reduce(promote, [bound.dtype for bound in bounds], int32)
+        counts_down = bounds[2].dtype.is_int_signed() and (bounds[2]._known() or -1) < 0
+        if counts_down and element.is_int_unsigned():
+            element = int64
         self.start, self.end, self.step = (convert(each, element).reshape(()) for each in bounds)
         if not isinstance(step, tensor) and step == 0:
             raise CompileError("a range's step must not be 0")

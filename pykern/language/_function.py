@@ -52,7 +52,11 @@ class KernelFunction:
 
     @functools.cached_property
     def tree(self) -> ast.FunctionDef:
-        """The function's syntax, with the lines and columns of its file. Never mutate it."""
+        """The function's syntax, shared by all who ask. Never mutate it."""
+        return self.parse()
+
+    def parse(self) -> ast.FunctionDef:
+        """The function's syntax, with the lines and columns of its file."""
         first_line = self.fn.__code__.co_firstlineno
         indented = self.src[0].isspace()
         module = ast.parse("if 1:\n" + self.src if indented else self.src)

@@ -154,17 +154,16 @@ class Kernel(Expressions):
         self.emit(f"tl.store({self.region(tensor, span)} + {offsets}, {value}{mask})")
 
     def update_in_place(self):
-        """Loads and stores on one tensor: at the same addresses, or across a barrier."""
+        """Loads and stores on one tensor, which happen in the order written."""
         shape = self.shape()
         (offsets, span), (others, other_span) = self.layout(shape), self.layout(shape, False)
         base = self.region(self.scratch, max(span, other_span))
         old = self.define(self.loaded(self.scratch, f"{base} + {offsets}", shape))
         new = self.exact(self.cast(self.arithmetic(old), self.scratch.dtype), 4)
         self.emit(f"tl.store({base} + {offsets}, {new}{self.mask(shape)})")
-        across = self.chance(0.5)
-        self.emit("tl.debug_barrier()" if across else "pass")
-        self.define(self.loaded(self.scratch, f"{base} + {others if across else offsets}", shape))
-        self.emit("tl.debug_barrier()" if across else "pass")
+        if self.chance(0.2):
+            self.emit("tl.debug_barrier()")
+        self.define(self.loaded(self.scratch, f"{base} + {self.pick([offsets, others])}", shape))
 
     def atomic(self):
         shape, shared, dtype = self.shape(), self.chance(0.6), self.counters.dtype

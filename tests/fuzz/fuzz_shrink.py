@@ -5,11 +5,6 @@ import copy
 import itertools
 
 
-def _is_needed(statement):
-    """Without its barriers a kernel races, and without its counter a loop never ends."""
-    return isinstance(statement, ast.AugAssign) or ast.unparse(statement) == "tl.debug_barrier()"
-
-
 def _statement_edits(kernel):
     """Each edit is a list, a place in it, and what to put there."""
     for node in ast.walk(kernel):
@@ -17,7 +12,8 @@ def _statement_edits(kernel):
             statements = getattr(node, field, [])
             for place in reversed(range(len(statements))):
                 statement = statements[place]
-                if not _is_needed(statement) and not isinstance(statement, ast.Pass):
+                # Without its counter, a while loop would never end.
+                if not isinstance(statement, ast.AugAssign | ast.Pass):
                     yield statements, place, [] if len(statements) > 1 else [ast.Pass()]
                 if isinstance(statement, ast.If | ast.For | ast.While):
                     yield statements, place, statement.body

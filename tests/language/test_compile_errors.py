@@ -86,6 +86,16 @@ def test_the_compiler_refuses_what_it_cannot_lower(tmp_path, name, title, body, 
         check_message(tmp_path, name, title, body, message)
 
 
+def test_branches_nest_no_deeper_than_wgsl_allows(tmp_path):
+    def chain(arms):
+        return "el".join(f"if n == {k}:\n    tl.store(x, {k})\n" for k in range(arms))
+
+    with executors.use("device"):
+        assert launch(tmp_path, chain(60))[0] == 5
+        with pytest.raises(pykern.CompileError, match="nest more than 60 deep"):
+            launch(tmp_path, chain(140))
+
+
 def outcome(kind, folder, body):
     with executors.use(kind):
         try:

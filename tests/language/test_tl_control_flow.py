@@ -59,6 +59,18 @@ def test_ranges_are_pythons(bounds):
 
 
 @pykern.jit
+def count_down(start):
+    digits = 0
+    for k in range(start, 0, -1):
+        digits = digits * 10 + k.to(tl.int32)
+    return digits
+
+
+def test_a_range_counts_down_from_an_unsigned_start():
+    check(count_down, [np.uint32(4)], np.int32(4321))
+
+
+@pykern.jit
 def row_sums(x, out, columns, BLOCK: tl.constexpr):
     i = tl.arange(0, BLOCK)
     x += tl.program_id(0) * columns

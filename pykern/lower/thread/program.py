@@ -15,6 +15,8 @@ from pykern.lower.thread.tiles import Registers, Tiles, word_count
 from pykern.lower.thread.words import Write
 from pykern.lower.tile_ir import Value, Variable
 
+_MAX_DEPTH = 60  # WGSL allows 127 braces, and a level may take two.
+
 
 class Program(Tiles):
     def __init__(self, facts: Facts, threads: int) -> None:
@@ -24,6 +26,7 @@ class Program(Tiles):
         self._load_sites: dict[Value, tuple[Statement, int]] = {}
         self._functions: dict[Value, Function | None] = {}
         self._arguments: dict[Value, Node] = {}
+        self._depth = 0
         self._in_region = False  # Threads go their own ways, so none may wait for another.
 
     def build(self) -> Block:
@@ -52,8 +55,15 @@ class Program(Tiles):
 
     def _nested(self, block: tile_ir.Block) -> Block:
         staged = dict(self.staged)
+        self._depth += 1
+        if self._depth > _MAX_DEPTH:
+            raise CompileError(
+                f"run-time branches and loops nest more than {_MAX_DEPTH} deep; each elif counts",
+                "write separate if statements, or choose with tl.where",
+            )
         with self.nested() as lowered:
             self._run(block)
+        self._depth -= 1
         self.staged = staged
         return lowered
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from pykern.errors import CompileError
 from pykern.language._dtypes import dtype
 from pykern.lower.analysis.facts import Facts
 from pykern.lower.analysis.layouts import Layouts
@@ -16,6 +17,8 @@ from pykern.lower.thread.ir import Local, Memory, Node, Point
 from pykern.lower.thread.storage import Storage
 from pykern.lower.thread.words import Write
 from pykern.lower.tile_ir import ELEMENTWISE, Value
+
+_MAX_HELD_SLOTS = 512  # Past this, a driver may take minutes to compile the arrays.
 
 
 def word_count(type: dtype) -> int:
@@ -45,6 +48,12 @@ class Tiles(Storage):
         """Run the scalar function of a reduce, scan or map."""
 
     def allocate(self, name: str | None, element: dtype, layout: Layout) -> Registers:
+        if layout.slots > _MAX_HELD_SLOTS:
+            raise CompileError(
+                f"each of {self.threads} threads would hold {layout.slots:,} elements of one tile, "
+                f"and the limit is {_MAX_HELD_SLOTS}",
+                "loop over smaller tiles, or raise num_warps",
+            )
         size = layout.slots if layout.slots > 1 else 0
         return Registers(layout, Local(name or "tile", register_type(element), size))
 
