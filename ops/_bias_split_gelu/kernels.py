@@ -33,8 +33,8 @@ def gelu(x: tl.tensor) -> tl.tensor:
 def _biased(
     x_ptr: tl.tensor, bias_ptr: tl.tensor, row: tl.tensor, column: tl.tensor, mask: tl.tensor
 ) -> tl.tensor:
-    x = tl.load(x_ptr + row + column, mask)
-    return x.to(tl.float32) + tl.load(bias_ptr + column).to(tl.float32)
+    x, bias = tl.load(x_ptr + row + column, mask), tl.load(bias_ptr + column)
+    return tl.cast(x, tl.float32) + tl.cast(bias, tl.float32)
 
 
 @pykern.jit(do_not_specialize=["half", "n"])

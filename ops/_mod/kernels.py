@@ -33,7 +33,10 @@ def _settle(result: tl.tensor, by_hand: tl.tensor, y: tl.tensor, r: tl.tensor) -
 
 
 @pykern.jit
-def _floor_float(remainder: tl.tensor, b: tl.tensor) -> tl.tensor:
+def _floored_float(a: tl.tensor, b: tl.tensor) -> tl.tensor:
+    """The remainder with the sign of `b`: fmod, plus `b` if their signs differ."""
+    remainder = a % b
+    b = b.to(remainder.dtype)
     BITS: tl.constexpr = tl.int32 if b.dtype == tl.float32 else tl.int64
     MAGNITUDE: tl.constexpr = BITS.get_int_max_value()
     r_bits, b_bits = remainder.to(BITS, bitcast=True), b.to(BITS, bitcast=True)
@@ -46,17 +49,19 @@ def _floor_float(remainder: tl.tensor, b: tl.tensor) -> tl.tensor:
         result = tl.where(crosses, (remainder + b).to(BITS, bitcast=True), r)
         by_hand = crosses & (y < 27 << 23)
     result = tl.map_elementwise(_settle, result, by_hand, y, r)
-    return (result | b_bits & ~MAGNITUDE).to(b.dtype, bitcast=True)
+    return tl.cast(result | b_bits & ~MAGNITUDE, b.dtype, bitcast=True)
 
 
 @pykern.jit
-def floored(remainder: tl.tensor, b: tl.tensor) -> tl.tensor:
-    """From the remainder with the dividend's sign to the one with the sign of the divisor, `b`."""
-    if b.dtype.is_floating():
-        remainder = _floor_float(remainder, b.to(remainder.dtype))
-    elif b.dtype.is_int_signed():
-        remainder = tl.where((remainder != 0) & ((remainder ^ b) < 0), remainder + b, remainder)
-    return remainder
+def _floored_integer(a: tl.tensor, b: tl.tensor) -> tl.tensor:
+    """The remainder with the sign of `b`, from that of the magnitudes."""
+    SIGNED: tl.constexpr = tl.int64 if a.dtype == tl.int64 else tl.int32
+    UNSIGNED: tl.constexpr = tl.uint64 if a.dtype == tl.int64 else tl.uint32
+    a, b = a.to(SIGNED), b.to(SIGNED)
+    size = tl.abs(b).to(UNSIGNED)
+    rest = tl.abs(a).to(UNSIGNED) % size
+    rest = tl.where(((a ^ b) < 0) & (rest != 0), size - rest, rest).to(SIGNED)
+    return tl.where(b < 0, -rest, rest)
 
 
 @pykern.jit
@@ -72,7 +77,7 @@ def _load_broadcast(
         return tl.load(ptr + i, inside)
     if not any(AXES):
         return tl.load(ptr)
-    offset, stride = 0, 1
+    offset, stride = tl.zeros_like(i), tl.full((), 1, tl.int32)
     for size, present in zip(sizes, AXES[:-1], strict=True):
         if present:
             offset += i % size * stride
@@ -103,5 +108,10 @@ def mod_kernel(
         sizes = (tl.multiple_of(sizes[0], ROW_ALIGN), *sizes[1:])
     a = _load_broadcast(a_ptr, i, inside, sizes, A_AXES)
     b = _load_broadcast(b_ptr, i, inside, sizes, B_AXES)
-    remainder = a % b
-    tl.store(out_ptr + i, remainder if FMOD else floored(remainder, b), inside)
+    if FMOD or a.dtype.is_int_unsigned():
+        remainder = a % b
+    elif a.dtype.is_floating():
+        remainder = _floored_float(a, b)
+    else:
+        remainder = _floored_integer(a, b)
+    tl.store(out_ptr + i, remainder, inside)

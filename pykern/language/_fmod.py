@@ -109,4 +109,4 @@ def fmod(a: tl.tensor, b: tl.tensor, HALVES: tl.constexpr = False) -> tl.tensor:
         remainder = tl.map_elementwise(_settle, guess, holds, x, y)
     else:
         remainder = tl.map_elementwise(_long_remainder, x, y)
-    return (remainder | signed & ~MAGNITUDE).to(a.dtype, bitcast=True)
+    return tl.cast(remainder | signed & ~MAGNITUDE, a.dtype, bitcast=True)

@@ -3,12 +3,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from pykern.ops._bias_split_gelu.reference import peer, reference, tolerance
 from strategies import FLOATS, arranged, arrays, quick, to_numpy, to_torch
 
 import pykern
 from pykern import ops
 from pykern.bench import verify
+from pykern.ops._bias_split_gelu.reference import peer, reference, tolerance
 from pykern.runtime import executor as executors
 
 each_dtype = pytest.mark.parametrize("dtype", FLOATS, ids=str)

@@ -4,8 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
-from pykern.ops._mod import DTYPES
-from pykern.ops._mod.reference import reference
 from strategies import (
     arranged,
     arrays,
@@ -18,6 +16,8 @@ from strategies import (
 
 import pykern
 from pykern import ops
+from pykern.ops._mod import DTYPES
+from pykern.ops._mod.reference import reference
 from pykern.runtime import executor as executors
 
 each_mode = pytest.mark.parametrize("fmod", [0, 1])

@@ -5,12 +5,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from pykern.ops._range.reference import OP
 from strategies import BFLOAT16, FLOATS, assert_same_bits, quick
 
 import pykern
 from pykern import ops
 from pykern.bench import verify
+from pykern.ops._range.reference import OP
 from pykern.runtime import executor as executors
 
 
