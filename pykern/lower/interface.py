@@ -21,6 +21,7 @@ class Target:
     float64: bool = False
     float32_atomics: bool = False
     exact_half_packing: bool = False  # pack2x16float and its inverse follow IEEE 754 in full.
+    reads_zero_outside: bool = False  # A read past a binding gives 0, and touches no memory.
     limits_loops: bool = False  # lavapipe cuts loops short after 65,535 rounds in all.
     browser: bool = False  # Browsers need `enable subgroups;`, which wgpu refuses.
 

@@ -162,7 +162,7 @@ class Graph:
 
     def const(self, value: Number, type: dtype = int32) -> Node:
         """A constant. An integer wraps into its type."""
-        key = (repr(value) if type.kind == "float" else value, type)
+        key = (repr(float(value)) if type.kind == "float" else value, type)
         node = self._unique.get(key)
         if node is not None:
             return node

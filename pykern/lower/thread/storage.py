@@ -48,7 +48,7 @@ class Storage(Words):
         mask, other = self.element(access.args[1], point), self.element(access.args[2], point)
         if mask is algebra.false:
             return other
-        address = self.address(access, point)
+        address, first_read = self.address(access, point), len(self.issued)
         if element.itemsize < 4:
             loaded = self._load_packed(memory, address, element, mask, reads)
         else:
@@ -58,7 +58,10 @@ class Storage(Words):
                 self.read_word(memory, algebra.plus(first, i), mask, reads) for i in range(count)
             ]
             loaded = algebra.from_words(words, register_type(element))
-        return algebra.select(mask, loaded, other)
+        choice, vectors = algebra.select(mask, loaded, other), self.issued[first_read:]
+        if vectors and other is algebra.const(0, other.type) and choice is not loaded:
+            self.zero_filled.append((choice, loaded, mask, vectors))
+        return choice
 
     def locate(self, address: Node, element: dtype) -> tuple[Node, Node]:
         """The word that holds a packed element, and the bit at which the element starts."""

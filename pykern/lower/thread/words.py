@@ -14,6 +14,8 @@ from pykern.lower.thread.affine import alignment, split
 from pykern.lower.thread.code import Code
 from pykern.lower.thread.ir import Memory, Node
 
+_PAST_ANY_BINDING = 1 << 29  # In words.
+
 
 class Write(NamedTuple):
     address: Node
@@ -41,6 +43,8 @@ class Words(Code):
         super().__init__(facts, threads)
         self.guards: dict[Node, Node] = {}
         self.issued: list[Node] = []  # Read-only vectors, in the order asked for.
+        # Each choice between a loaded value and 0: the value, its mask, and the vectors it is from.
+        self.zero_filled: list[tuple[Node, Node, Node, list[Node]]] = []
 
     def divide_address(self, address: Node, unit: int) -> tuple[Node, int]:
         """(index, lane) in vectors of `unit`, which divides the address's base."""
@@ -78,13 +82,20 @@ class Words(Code):
         return algebra.node("lane", memory.scalar, (vector,), lane) if width > 1 else vector
 
     def apply_guards(self) -> None:
-        """Point reads that no lane needs at word 0, so that they cost no memory traffic.
+        """Point reads that no lane needs at one place, so that they cost no memory traffic.
 
         WebGPU makes a read outside a buffer harmless, so a vector whose lanes have different masks
-        is simply read.
+        is simply read. This changes nodes in place, and so comes last.
         """
+        algebra, reads_zero = self.algebra, self.facts.target.reads_zero_outside
         for vector, mask in self.guards.items():
-            vector.args = (self.algebra.select(mask, vector.args[0], self.algebra.zero),)
+            memory, width = vector.attr
+            is_outside = reads_zero and not memory.is_writable
+            nowhere = algebra.const(_PAST_ANY_BINDING // width if is_outside else 0)
+            vector.args = (algebra.select(mask, vector.args[0], nowhere),)
+        for choice, loaded, mask, vectors in self.zero_filled if reads_zero else ():
+            if all([self.guards[vector] is mask for vector in vectors]):
+                choice.op, choice.args = "assume", (loaded,)
 
     def write_words(self, memory: Memory, writes: list[Write]) -> None:
         # Computing every value first puts all the loads in flight before the first branch.
