@@ -103,7 +103,5 @@ def direct(problem: Problem, dtype: DType) -> Launch | None:
 def _run(problem: Problem, dtype: DType) -> int:
     """How many adjacent outputs a thread takes: at least a word's worth, and at most a vector's."""
     per_word = 4 // dtype.itemsize
-    if problem.axes[-1].length % per_word:
-        return per_word
     run = pykern.next_power_of_2(BYTES_PER_THREAD // (problem.taps * dtype.itemsize))
-    return min(max(run, per_word), 4 * per_word)
+    return min(max(run, per_word, 2), 4 * per_word)

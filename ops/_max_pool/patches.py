@@ -57,16 +57,17 @@ def pool_patches(
     width, left = tl.multiple_of(width, ALIGN), tl.multiple_of(left, ALIGN)
     out_width = tl.multiple_of(out_width, OUT_ALIGN)
 
-    # Tiles have the axes (row, thread, column). Spare threads repeat the last block, and the last
-    # band overlaps the one before it: masking them would put branches between the loads.
+    # Tiles have the axes (row, thread, column). Spare threads repeat the last block, and blocks
+    # at the edges overlap their neighbours: masks would put branches between the loads.
     block = tl.minimum(tl.program_id(0) * BLOCK + tl.arange(0, BLOCK), count - 1)[None, :, None]
     plane = block // groups // bands
     out_row = tl.minimum(block // groups % bands * ROWS[0], out_height - ROWS[0])
     out_column = block % groups * COLUMNS[0]
     row_start = (plane * out_height + out_row) * out_width
-    # Blocks begin on whole words of y, so that only the two ends of a row need atomics.
-    block_start = (row_start & -per_word) + out_column
-    out_column -= row_start & (per_word - 1)
+    if OUT_ALIGN < COLUMNS[0]:
+        # Inner blocks begin on whole words of y, so that only the ends of a row need atomics.
+        out_column = tl.maximum(out_column - (row_start & (per_word - 1)), 0)
+        out_column = tl.minimum(out_column, out_width - COLUMNS[0])
 
     i, j = tl.arange(0, patch_height)[:, None, None], tl.arange(0, patch_width)
     # Every window holds a real row, so repeating the edge rows changes no maximum.
@@ -80,8 +81,7 @@ def pool_patches(
     keys = slide([keys[:, :, k : k + 1] for k in tl.static_range(patch_width)], COLUMNS, 2)
 
     i, j = tl.arange(0, ROWS[0])[:, None, None], tl.arange(0, COLUMNS[0])
-    live = OUT_ALIGN == COLUMNS[0] or (out_column + j).to(tl.uint32) < out_width
-    store_bits(y_ptr, block_start + i * out_width + j, decode(keys, dtype), live)
+    store_bits(y_ptr, row_start + i * out_width + out_column + j, decode(keys, dtype), None)
 
 
 @pykern.jit
@@ -119,16 +119,11 @@ def patches(problem: Problem, dtype: DType) -> Launch | None:
     per_word = 4 // dtype.itemsize
     # How far a row of y may begin into a word.
     lead = per_word - alignment(columns.out, per_word)
-    step = alignment(columns.out, run) if lead else run
-    align = alignment(step * columns.stride, row_alignment(columns.length, dtype))
+    out_align = alignment(columns.out, run)
+    align = alignment(out_align * columns.stride, row_alignment(columns.length, dtype))
     bands, groups = pykern.cdiv(rows.out, block_height), pykern.cdiv(lead + columns.out, run)
     count = problem.planes * bands * groups
-    inside = (0, 0)
-    if columns.out % run == 0:
-        inside = (
-            max(-columns.start, 0),
-            _extent(columns, run) - max(columns.stop - columns.length, 0),
-        )
+    overhang = max(columns.stop - columns.length, 0)
     arguments = {
         "count": count,
         "height": rows.length,
@@ -141,10 +136,10 @@ def patches(problem: Problem, dtype: DType) -> Launch | None:
         "left": columns.start - columns.start % align,
         "ROWS": (block_height, rows.kernel, rows.stride),
         "COLUMNS": (run, columns.kernel, columns.stride),
-        "INSIDE": inside,
+        "INSIDE": (max(-columns.start, 0), _extent(columns, run) - overhang),
         "ALIGN": align,
         "SKEW": columns.start % align,
-        "OUT_ALIGN": alignment(columns.out, run),
+        "OUT_ALIGN": out_align,
     }
     return Launch(pool_patches, arguments, count)
 
@@ -157,11 +152,15 @@ def _block_shape(problem: Problem, dtype: DType) -> tuple[int, int] | None:
         run = 4
     else:
         run = 2 if columns.stride > 1 and columns.kernel < 8 else 4
-        # Where rows do not line up with vectors, adjacent threads keep to adjacent elements.
-        if columns.length % 2 or columns.out % run:
-            run = 1 if columns.is_identity else run // 2
+        # Where rows of y do not line up with vectors, stores from long runs waste bandwidth.
+        if columns.out % 2:
+            run = 1 if columns.kernel < 3 * columns.stride + 1 else 2
+        elif columns.out % run:
+            run = 2
+    if columns.out < run:
+        return None
     heights = [1]
-    if rows.kernel > rows.stride + 1 and columns.out % per_word == 0:
+    if columns.out % per_word == 0 and rows.kernel > rows.stride + (run > 1):
         heights = [4, 2]
     for height in heights:
         if _extent(rows, height) * _extent(columns, run) <= MAX_PATCH:

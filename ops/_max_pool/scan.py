@@ -14,8 +14,8 @@ from .winners import challenge, store_winners
 
 # So many threads keep a large GPU busy.
 MANY = 2**14
-# A window of up to this many taps gets this many lanes. Longer ones get a whole workgroup.
-LANES = ((8, 1), (255, 16), (4095, 128))
+# A window of up to this many taps gets this many lanes. Longer ones get the widest.
+LANES = ((8, 1), (64, 16), (512, 128), (4095, 1024))
 WIDEST = 4096
 
 SIZES = ["count", "length", "out", "columns", "kernel", "stride", "dilation", "start"]
@@ -125,5 +125,5 @@ def scan(problem: Problem, dtype: DType) -> Launch:
         "ALIGN": wide if aligned else 1,
         "LONG": taps > POSITIONS,
     }
-    per_thread = 16 if lanes == WIDEST else 4
+    per_thread = 16 if lanes == WIDEST else 8 if lanes > 128 else 4
     return Launch(pool_scan, arguments, problem.outputs * lanes, per_thread, least_block=lanes)

@@ -104,7 +104,7 @@ class Schedule:
                 return launch
             if launch := direct(problem, dtype):
                 return launch
-        starves = problem.outputs < MANY and first.kernel >= 4 * _chunk(problem)
+        starves = problem.outputs < MANY and first.kernel >= 2 * _chunk(problem)
         if not problem.is_one_axis or (starves and problem.can_be_chunked):
             return None
         return scan(problem, dtype)
@@ -157,7 +157,7 @@ class Schedule:
 
 def _chunk(problem: Problem) -> int:
     """How many taps of a long window the first of two stages takes at a time."""
-    return WIDEST if problem.row.outputs == 1 else 128
+    return 2 * WIDEST if problem.row.outputs == 1 else 128
 
 
 def _aligned(step: int) -> int:
