@@ -1,0 +1,34 @@
+import dataclasses
+import sys
+from pathlib import Path
+
+import pytest
+from chromium import open_browser
+
+from pykern.runtime import executor as executors
+from pykern.runtime.interpreter import Interpreter
+
+# The ops' own tests list the shapes that reach each variant.
+sys.path.append(str(Path(__file__).parents[1] / "ops"))
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    with open_browser(tmp_path_factory.mktemp("served")) as opened:
+        yield opened
+
+
+class _Recorder(Interpreter):
+    """Has the limits of an H100 on Vulkan, and runs nothing: only the browser computes."""
+
+    def __init__(self):
+        super().__init__(executors.LARGEST_BINDING)
+        self.limits = dataclasses.replace(self.limits, max_bindings=2**20, subgroup_size=32)
+
+    def launch_command(self, kernel, grid, values):
+        return lambda: None
+
+
+@pytest.fixture
+def large_gpu(monkeypatch):
+    monkeypatch.setattr(executors, "active", _Recorder())
