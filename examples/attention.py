@@ -70,7 +70,7 @@ def attention(q, k, v, out, causal=False):
     """softmax(q @ k.T / sqrt(dim)) @ v, for contiguous tensors of [heads, length, dim]."""
     heads, length, dim = q.shape
     attention_kernel[(pykern.cdiv(length, 64), heads)](
-        q, k, v, out, length, 1 / math.sqrt(dim), causal, dim, QUERIES=64, KEYS=64
+        q, k, v, out, length, 1 / math.sqrt(dim), causal, dim, QUERIES=64, KEYS=32
     )
     return out
 
