@@ -124,7 +124,8 @@ def interpolate(
 ) -> tl.tensor:
     """The image's value at each point. Coordinates and sizes both start with the innermost axis.
 
-    `READ(image, offset, plane, ANY_OUTSIDE)` gives pixels in float32, and 0 past the plane's end.
+    `READ(image, offset, plane)` gives pixels in float32, and 0 for an offset of `plane` or more.
+    It gets None for `plane` if there is no such offset.
     """
     taps: list[Tap] = [(tl.cast(0, tl.uint32), 1.0)]
     stride = tl.cast(1, tl.int32)
@@ -134,14 +135,14 @@ def interpolate(
         taps = [(offset + step, weight * share) for step, share in along for offset, weight in taps]
         stride *= size
 
-    any_outside: tl.constexpr = PADDING == "zeros" or MODE == "linear"
+    end = plane.to(tl.uint32) if PADDING == "zeros" or MODE == "linear" else None
     offset, weight = taps[0]
-    value: tl.tensor = READ(image, offset, plane, any_outside)
+    value: tl.tensor = READ(image, offset, end)
     if MODE == "nearest":
         return value
     value *= weight
     for offset, weight in taps[1:]:
-        value += weight * READ(image, offset, plane, any_outside)
+        value += weight * READ(image, offset, end)
     undefined = coordinates[0] != coordinates[0]
     for coordinate in coordinates[1:]:
         undefined |= coordinate != coordinate

@@ -46,7 +46,7 @@ def choose(work: Work) -> Launch:
     group = min(max(next_power_of_2(work.channels), 4), 16)
     staged = work.batch * cdiv(work.channels, group) * group * work.plane
     if work.channels >= 3 and reads >= 2 * work.plane and staged <= binding_capacity(work.dtype):
-        return from_interleaved(work, Tiling(group, 512 * run // group, run, 4), 2048 // group, 4)
+        return from_interleaved(work, Tiling(group, 512 * run // group, run, 4), 1024, 4)
     return from_planes(work, Tiling(min(work.channels, 2), 128 * run, run, 4))
 
 
@@ -62,20 +62,20 @@ def _constants(work: Work, tiling: Tiling) -> dict[str, Any]:
     }
 
 
-def from_planes(work: Work, tiling: Tiling, interleaved: bool = False) -> Launch:
-    programs = (cdiv(work.points, tiling.points), cdiv(work.channels, tiling.channels), work.batch)
+def from_planes(work: Work, tiling: Tiling, interleaved: bool = False, shift: bool = False) -> Launch:
+    programs = (cdiv(work.points + shift, tiling.points - 2 * shift), cdiv(work.channels, tiling.channels), work.batch)
     kernel = sample_memory[programs]
     sizes = (work.sizes, work.plane, work.channels, work.points, work.out_stride)
-    constants = _constants(work, tiling) | {"INTERLEAVED": interleaved}
+    constants = _constants(work, tiling) | {"INTERLEAVED": interleaved, "SHIFT": shift}
     return lambda x, grid, out: kernel(x, grid, out, *sizes, **constants)
 
 
-def from_interleaved(work: Work, tiling: Tiling, pixels: int, warps: int, most: int = 4) -> Launch:
+def from_interleaved(work: Work, tiling: Tiling, pixels: int, warps: int, shift: bool = False) -> Launch:
     groups = cdiv(work.channels, tiling.channels)
-    stage = interleave[cdiv(work.plane + 1, pixels), groups, work.batch]
-    sample = from_planes(work, tiling, interleaved=True)
+    stage = interleave[cdiv((work.plane + 1) * tiling.channels, pixels), groups, work.batch]
+    sample = from_planes(work, tiling, interleaved=True, shift=shift)
     shape = (work.batch, groups, work.plane + 1, tiling.channels)
-    constants = (alignment(work.plane, most), tiling.channels, pixels)
+    constants = (tiling.channels, pixels)
 
     def launch(x: Tensor, grid: Tensor, out: Tensor) -> None:
         staged = pykern.empty(shape, work.dtype)
