@@ -38,6 +38,7 @@ _TEMPLATES = {name: primitive.wgsl for name, primitive in PRIMITIVES.items()} | 
 _SAME_ON_PAIRS = frozenset({"select", "bitcast", "and", "or", "xor", "not"})
 _ATOMICS = {"xchg": "Exchange", "cas": "CompareExchangeWeak"}
 _INFIX = re.compile(r"^[-~!]|\{0\} ")
+_NEGATIVE_CONSTANT = re.compile(r"\(+-\d+i[-+*>() \du]*")
 _LANES = "xyzw"
 
 
@@ -104,6 +105,8 @@ class Spelling:
         return f"{self.vector(memory, f'({index} >> {ratio // 2}u)')}[{within}]"
 
     def vector(self, memory: Memory, index: str) -> str:
+        if _NEGATIVE_CONSTANT.fullmatch(index):
+            index = f"at_run_time({index})"
         if not memory.is_workgroup:
             return f"{self._memories[memory]}[{index}]"
         start = f" + {memory.start}" if memory.start else ""
