@@ -22,7 +22,7 @@ BYTES_PER_THREAD = 32  # Of x. With more, the loads wait for one another.
 def pool_direct(
     x_ptr: tl.tensor,
     y_ptr: tl.tensor,
-    count: int,
+    count: tl.tensor,
     lengths: Any,
     outs: Any,
     starts: Any,
@@ -49,7 +49,7 @@ def pool_direct(
     # Outputs past the end repeat the last run, so that their loads need no mask.
     plane = tl.minimum(output // OUT_ALIGN, (count - 1) // OUT_ALIGN) * OUT_ALIGN
     plane += output % OUT_ALIGN
-    corner = ()
+    corner: tuple[tl.tensor, ...] = ()
     for axis in tl.static_range(len(outs) - 1, -1, -1):
         corner = (starts[axis] + plane % outs[axis] * STRIDES[axis], *corner)
         plane = plane // outs[axis]

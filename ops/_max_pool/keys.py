@@ -4,6 +4,8 @@ A GPU's float comparisons may flush subnormals, drop NaN and pick either zero, s
 makes one. "Bits" are a float's bits at the top of an int32, or an integer's value.
 """
 
+from typing import Any
+
 import pykern
 import pykern.language as tl
 
@@ -14,13 +16,13 @@ POSITIONS = 2**14
 
 
 @pykern.jit
-def infinity(dtype: tl.constexpr) -> tl.tensor:
+def infinity(dtype: tl.constexpr) -> Any:
     """The bits of +inf."""
     return 2**31 - 2 ** (dtype.fp_mantissa_width + 32 - dtype.primitive_bitwidth)
 
 
 @pykern.jit
-def lowest(dtype: tl.constexpr) -> tl.tensor:
+def lowest(dtype: tl.constexpr) -> Any:
     """The bits of what padding counts as."""
     if dtype.is_floating():
         return tl.cast(infinity(dtype) | INT_MIN, tl.int32)
@@ -39,7 +41,7 @@ def encode(bits: tl.tensor, position: tl.tensor, dtype: tl.constexpr) -> tl.tens
     if dtype.primitive_bitwidth == 16:
         # The low half is free to hold position and sign. The bias puts -inf at the bottom of
         # int32, so that negative NaNs wrap to the top.
-        bias = INT_MIN + infinity(dtype) + 2 * (POSITIONS - position)
+        bias: tl.tensor = INT_MIN + infinity(dtype) + 2 * (POSITIONS - position)
         return (bits ^ (sign & INT_MAX)) + bias
     # Negative NaNs wrap onto the positive ones, which leaves 2**23 keys free for the zeros.
     nonzero = tl.where(bits < 0, infinity(dtype) - bits, bits)

@@ -17,7 +17,7 @@ class Launch(NamedTuple):
     per_thread: int = 1
     least_block: int = 1
 
-    def __call__(self, x: Tensor, y: Tensor, **indices: Any) -> None:
+    def run(self, x: Tensor, y: Tensor, **indices: Any) -> None:
         key = (x.itemsize, self.items.bit_length())
         threads = pykern.tuned(self.kernel, "WORKGROUP_SIZE", DEFAULT_THREADS, key)
         block = max(threads * self.per_thread, self.least_block)

@@ -64,7 +64,7 @@ def pool_patches(
     out_row = tl.minimum(block // groups % bands * ROWS[0], out_height - ROWS[0])
     out_column = block % groups * COLUMNS[0]
     row_start = (plane * out_height + out_row) * out_width
-    if OUT_ALIGN < COLUMNS[0]:
+    if COLUMNS[0] > OUT_ALIGN:
         # Inner blocks begin on whole words of y, so that only the ends of a row need atomics.
         out_column = tl.maximum(out_column - (row_start & (per_word - 1)), 0)
         out_column = tl.minimum(out_column, out_width - COLUMNS[0])
@@ -148,25 +148,28 @@ def _block_shape(problem: Problem, dtype: DType) -> tuple[int, int] | None:
     """The rows and columns of outputs that a thread takes, if their patch is small enough."""
     rows, columns = problem.axes
     per_word = 4 // dtype.itemsize
-    if per_word > 1:
-        run = 4
+    run = 4 if per_word > 1 else _word_run(columns)
+    shared_rows = rows.kernel - rows.stride
+    if columns.out % per_word:
+        # Only a block's first row begins on a word; the second is stored by atomics.
+        heights = [2 if shared_rows > 2 else 1]
     else:
-        run = 2 if columns.stride > 1 and columns.kernel < 8 else 4
-        # Where rows of y do not line up with vectors, stores from long runs waste bandwidth.
-        if columns.out % 2:
-            run = 1 if columns.kernel < 3 * columns.stride + 1 else 2
-        elif columns.out % run:
-            run = 2
-    if columns.out < run:
-        return None
-    heights = [1]
-    if columns.out % per_word == 0 and rows.kernel > rows.stride + (run > 1):
-        heights = [4, 2]
+        heights = [4, 2] if shared_rows > (1 if run > 1 else 0) else [1]
     for height in heights:
-        if _extent(rows, height) * _extent(columns, run) <= MAX_PATCH:
+        if columns.out >= run and _extent(rows, height) * _extent(columns, run) <= MAX_PATCH:
             is_enough = rows.out >= height and problem.outputs >= ENOUGH_BLOCKS * height * run
             return height if is_enough else 1, run
     return None
+
+
+def _word_run(columns: Axis) -> int:
+    """The columns of a block of 32-bit outputs.
+
+    Where y's rows do not begin on a vector, a long run's stores waste bandwidth.
+    """
+    if columns.out % 2:
+        return 2 if columns.kernel > 3 * columns.stride else 1
+    return 4 if columns.out % 4 == 0 and (columns.stride == 1 or columns.kernel >= 8) else 2
 
 
 def _extent(axis: Axis, windows: int) -> int:

@@ -15,7 +15,7 @@ from .winners import challenge, store_winners
 # So many threads keep a large GPU busy.
 MANY = 2**14
 # A window of up to this many taps gets this many lanes. Longer ones get the widest.
-LANES = ((8, 1), (64, 16), (512, 128), (4095, 1024))
+LANES = ((8, 1), (128, 16), (768, 128), (4095, 1024))
 WIDEST = 4096
 
 SIZES = ["count", "length", "out", "columns", "kernel", "stride", "dilation", "start"]
@@ -25,14 +25,14 @@ SIZES = ["count", "length", "out", "columns", "kernel", "stride", "dilation", "s
 def pool_scan(
     x_ptr: tl.tensor,
     y_ptr: tl.tensor,
-    count: int,
-    length: int,
-    out: int,
-    columns: int,
-    kernel: int,
-    stride: int,
-    dilation: int,
-    start: int,
+    count: tl.tensor,
+    length: tl.tensor,
+    out: tl.tensor,
+    columns: tl.tensor,
+    kernel: tl.tensor,
+    stride: tl.tensor,
+    dilation: tl.tensor,
+    start: tl.tensor,
     LANES: tl.constexpr,
     DENSE: tl.constexpr,
     ALIGN: tl.constexpr,

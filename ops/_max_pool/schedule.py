@@ -8,8 +8,8 @@ import numpy as np
 import pykern
 from pykern import Tensor
 
-from .._arrays import DType, Spec, check_sizes
-from .._sizes import PIECE_ALIGNMENT, binding_capacity
+from .._arrays import DType
+from .._sizes import PIECE_ALIGNMENT, binding_capacity, check_size
 from .direct import direct
 from .launch import Launch
 from .patches import patches
@@ -46,15 +46,18 @@ class Schedule:
         self.stage_sizes = [problem.inputs, problem.outputs]
         self.steps: list[Step] = []
         # Indices between stages are int32; the result's are int64.
-        self.input_capacity = binding_capacity(np.dtype(np.int32) if numbering else dtype)
+        self.widest_scratch = np.dtype(np.int32) if numbering else dtype
+        self.input_capacity = binding_capacity(self.widest_scratch)
         self.output_capacity = binding_capacity(np.dtype(np.int64) if numbering else dtype)
         if problem.outputs:
             self._pool(problem, Place(0), Place(1))
 
     def launcher(self) -> Callable[..., None]:
         """A function of x, the result and, if they are wanted, its indices."""
-        is_plain = len(self.steps) == 1 and self.steps[0].problem.inputs == self.stage_sizes[0]
-        return self.steps[0].launch if is_plain and not self.numbering else self._launch
+        takes_all = [step.problem.inputs for step in self.steps] == self.stage_sizes[:1]
+        if takes_all and not self.numbering:
+            return self.steps[0].launch.run
+        return self._launch
 
     def _launch(self, x: Tensor, y: Tensor, indices: Tensor | None = None) -> None:
         scratch = self.stage_sizes[2:]
@@ -73,7 +76,7 @@ class Schedule:
                     "sizes": self.sizes,
                     "NUMBERING": self.numbering if target.stage == 1 else "row major",
                 }
-            launch(
+            launch.run(
                 self._view(values, source, inputs), self._view(values, target, outputs), **tracking
             )
 
@@ -111,9 +114,7 @@ class Schedule:
 
     def _in_stages(self, stages: tuple[Problem, Problem], source: Place, target: Place) -> None:
         first, second = stages
-        check_sizes(**{"x pooled along some axes": Spec((first.outputs,), self.dtype)})
-        if self.numbering:
-            check_sizes(**{"the partial Indices": Spec((first.outputs,), np.dtype(np.int32))})
+        check_size("x pooled along some of its axes", (first.outputs,), self.widest_scratch)
         between = Place(len(self.stage_sizes))
         self.stage_sizes.append(first.outputs)
         self._pool(first, source, between)

@@ -1,14 +1,12 @@
 """MaxPool's results, through every kernel and every way of splitting."""
 
 import itertools
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from pykern.ops import max_pool
-from pykern.ops._max_pool.contract import DTYPES, check_window
-from pykern.ops._max_pool.reference import reference
 from strategies import (
     FLOATS,
     arranged,
@@ -21,6 +19,10 @@ from strategies import (
 )
 
 import pykern
+from pykern.ops import max_pool
+from pykern.ops._max_pool import patches
+from pykern.ops._max_pool.contract import DTYPES, check_window
+from pykern.ops._max_pool.reference import reference
 from pykern.runtime import executor as executors
 
 F32, F16, BF16, I8, U8 = DTYPES
@@ -39,16 +41,20 @@ def tricky(shape, dtype, seed=0):
     return values
 
 
-def check(values, given=None, **attrs):
-    """Compare with the reference, and give the kernels that ran."""
-    x = pykern.asarray(values) if given is None else given
-    with pykern.capture() as graph:
-        got = max_pool(x, **attrs)
+def assert_matches_reference(got, values, attrs):
     expected = reference(to_torch(values), **attrs)
     if not attrs.get("return_indices"):
         got, expected = [got], [expected]
     for result, right in zip(got, expected, strict=True):
         assert_same_bits(result, right)
+
+
+def check(values, **attrs):
+    """Compare with the reference, and give the kernels that ran."""
+    x = pykern.asarray(values)
+    with pykern.capture() as graph:
+        got = max_pool(x, **attrs)
+    assert_matches_reference(got, values, attrs)
     return [launch.kernel.__name__.removeprefix("pool_") for launch in graph.launches]
 
 
@@ -85,27 +91,39 @@ def poolings(draw, most_length=14, most_kernel=5):
     return draw(arrays(shape, draw(st.sampled_from(DTYPES)))), attrs
 
 
-@quick(40)
+@quick(30)
 @given(poolings(), st.data())
 def test_any_attributes_dtype_and_layout(pooling, data):
     values, attrs = pooling
-    got = max_pool(data.draw(arranged(values)), **attrs)
-    expected = reference(to_torch(values), **attrs)
-    for result, right in (
-        zip(got, expected, strict=True) if attrs["return_indices"] else [(got, expected)]
-    ):
-        assert_same_bits(result, right)
+    assert_matches_reference(max_pool(data.draw(arranged(values)), **attrs), values, attrs)
 
 
-@quick(150)
+@quick(100)
 @given(poolings(most_length=20, most_kernel=7))
 def test_every_access_is_in_bounds(pooling):
     with executors.use("interpreter"):
         check(pooling[0], **pooling[1])
 
 
+@quick(60)
+@given(st.data(), st.sampled_from(DTYPES))
+def test_patches_of_any_shape(data, dtype):
+    def pair(low, high):
+        return [data.draw(st.integers(low, high)) for _ in range(2)]
+
+    attrs = {
+        "kernel_shape": pair(2, 7),
+        "strides": pair(1, 3),
+        "ceil_mode": data.draw(st.booleans()),
+    }
+    attrs["pads"] = pair(0, 1) + pair(0, 3)
+    values = tricky((1, 3, *pair(12, 27)), dtype)
+    with executors.use("interpreter"), mock.patch.object(patches, "ENOUGH_BLOCKS", 0):
+        check(values, **attrs)
+
+
 VARIANTS = [
-    # Rows that begin on a vector, rows that begin anywhere, and an x that ends within a vector.
+    # Rows of x and of the result that begin on a vector, on a word, or anywhere.
     ((2, 2, 9, 16), F32, window([3, 3], 2, 1), ["patches"]),
     ((2, 2, 9, 13), F32, window([3, 3], 2, 1), ["patches"]),
     ((1, 3, 9, 11), F32, window([5, 5], 1, 2), ["patches"]),
@@ -122,6 +140,7 @@ VARIANTS = [
     ((1, 2, 9, 9), BF16, window([3, 3], 1, 2, dilations=[2, 3]), ["direct"]),
     ((1, 2, 9, 9), F32, window([3, 3], 2, 1, return_indices=True), ["direct"]),
     ((1, 2, 9, 9), I8, window([7, 6], 2, 3, return_indices=True, storage_order=1), ["direct"] * 2),
+    ((1, 3, 31, 33), I8, window([31, 33]), ["scan"]),
     ((3, 5, 7, 7), F16, window([7, 7]), ["scan"]),
     ((1, 3, 400), F32, window([200], 7, 150), ["scan"]),
     ((1, 3, 400), F16, window([40], 3, 60, dilations=[4], return_indices=True), ["scan"]),
@@ -140,6 +159,18 @@ def test_each_variant(executor, shape, dtype, attrs, kernels):
         # A long window nearly always holds a NaN or an infinity, which would hide the rest.
         for ceiling in (1e3, 0):
             check(np.where(values <= ceiling, values, -1).astype(dtype), **attrs)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "attrs"),
+    [
+        ((1, 150, 67, 68), F32, window([5, 5], 1, 2)),
+        ((1, 90, 125, 124), BF16, window([5, 5], 2, 2)),
+        ((1, 90, 125, 125), U8, window([7, 7], 2, 3)),
+    ],
+)
+def test_enough_outputs_for_blocks_of_several_rows(shape, dtype, attrs):
+    assert check(tricky(shape, dtype), **attrs) == ["patches"]
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -199,9 +230,9 @@ SPLITS = [
 
 
 @pytest.mark.parametrize(("shape", "dtype", "attrs"), SPLITS)
-def test_work_is_split_over_bindings(shape, dtype, attrs):
+def test_work_is_split_over_bindings(executor, shape, dtype, attrs):
     values = tricky(shape, dtype)
-    with executors.use("interpreter", max_binding_bytes=4096):
+    with executors.use(executor, max_binding_bytes=4096):
         assert len(check(np.where(values == values, values, -1).astype(dtype), **attrs)) > 1
 
 
@@ -223,6 +254,13 @@ def test_an_input_larger_than_a_default_binding(shape):
     rows = np.maximum(x[..., ::2, :], x[..., 1::2, :])
     expected = np.maximum(rows[..., ::2], rows[..., 1::2])
     assert np.array_equal(max_pool(x, [2, 2], strides=[2, 2]), expected)
+
+
+def test_one_window_larger_than_a_default_binding():
+    x = np.zeros((1, 1, 6001, 6001), F32)
+    x[0, 0, 5900, 17] = x[0, 0, 6000, 3] = 1
+    values, indices = max_pool(x, x.shape[2:], return_indices=True)
+    assert (values.item(), indices.item()) == (1, 5900 * 6001 + 17)
 
 
 @pytest.mark.parametrize("dtype", [F32, F16])

@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 import pytest
 import torch
+
 from pykern.ops import max_pool
 from pykern.ops._max_pool.contract import check_window
 from pykern.ops._max_pool.reference import peer, reference
-
 from pykern.runtime import executor as executors
 
 

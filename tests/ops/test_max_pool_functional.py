@@ -5,8 +5,9 @@ import inspect
 import pytest
 import torch
 import torch.nn.functional as F
-from pykern.ops import functional
 from strategies import assert_same_bits
+
+from pykern.ops import functional
 
 CALLS = [
     ("max_pool1d", (2, 3, 11), (3,), {}),
