@@ -7,6 +7,7 @@ python tests/fuzz/fuzz.py --replay failing.py --shrink
 import argparse
 import collections
 import concurrent.futures
+import contextlib
 import functools
 import linecache
 import multiprocessing
@@ -16,6 +17,7 @@ import sys
 import traceback
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import hypothesis
 import numpy as np
@@ -63,6 +65,17 @@ def uploaded(arrays, one_buffer):
     return [buffer[start : start + array.nbytes].view(array.dtype) for start, array in pairs]
 
 
+@contextlib.contextmanager
+def small_tiles_as_loops():
+    """The code for huge tiles, tried on ones that compile quickly."""
+    is_unrolled = property(lambda layout: layout.slots <= 1)
+    with (
+        mock.patch("pykern.lower.layout.Layout.is_unrolled", is_unrolled),
+        mock.patch("pykern.lower.thread.code._LOOPED_BATCH", 2),
+    ):
+        yield
+
+
 def results(source, kind):
     """Each tensor after the launch, with the elements on both sides of its view."""
     file = f"<fuzz {hash(source):x}>"
@@ -70,7 +83,10 @@ def results(source, kind):
     module = {}
     exec(compile(source, file, "exec"), module)
     launch = module["LAUNCH"]
-    with executor.use(kind):
+    with (
+        executor.use(kind),
+        small_tiles_as_loops() if launch["looped"] else contextlib.nullcontext(),
+    ):
         specs = module["TENSORS"].items()
         arrays = [
             contents(name, dtype, skip + n + 8, wild) for name, (dtype, n, skip, wild) in specs

@@ -303,7 +303,7 @@ class Kernel(Expressions):
         }
         plain = [name for name in self.numbers if self.chance(0.1 if self.tidy else 0.3)]
         launch = {"grid": self.grid, "num_warps": num_warps, "numbers": self.numbers}
-        launch["one_buffer"] = self.chance(0.12)
+        launch |= {"one_buffer": self.chance(0.12), "looped": self.chance(0.25)}
         text = "\n".join(
             [
                 HELPERS,
