@@ -11,7 +11,7 @@ from typing import Any
 from pykern.errors import CompileError
 from pykern.language import _dtypes
 from pykern.language._backend import backend
-from pykern.language._dtypes import bfloat16, float32, get_int_dtype, int1, pointer_type
+from pykern.language._dtypes import bfloat16, float16, float32, get_int_dtype, int1, pointer_type
 from pykern.language._rules import (
     Operand,
     apply,
@@ -89,7 +89,8 @@ def _remainder(a: Any, b: Any) -> tensor:
     if not element.is_floating():
         return compute("remainder", element, a, b)
     operands = broadcast(convert(a, element), convert(b, element))
-    exact: tensor = _library("_fmod").fmod(*operands)
+    halves = all(getattr(x, "dtype", None) in (float16, bfloat16) for x in (a, b))
+    exact: tensor = _library("_fmod").fmod(*operands, halves)
     return exact
 
 

@@ -22,6 +22,30 @@ def test_an_update_in_place_waits_only_if_it_crosses_threads(shift, barriers):
 
 
 @pykern.jit
+def fill_twice(x_ptr, n):
+    i = tl.arange(0, 1024)
+    tl.store(x_ptr + i, -1)
+    tl.store(x_ptr + n - i, i)
+
+
+@pykern.jit
+def spread_first_half(x_ptr, n):
+    i = tl.arange(0, 1024)
+    tl.store(x_ptr + i, tl.load(x_ptr + i % 512) + 1)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "expected"),
+    [(fill_twice, [*range(1023, -1, -1)]), (spread_first_half, [*range(1, 513)] * 2)],
+)
+def test_accesses_that_may_cross_threads_happen_in_order(kernel, expected):
+    x = np.arange(1024, dtype=np.int32)
+    assert "storageBarrier" in kernel.wgsl(x, 1023)
+    kernel[(1,)](x, 1023)
+    assert x.tolist() == expected
+
+
+@pykern.jit
 def add_under_a_lock(x_ptr, total_ptr, lock_ptr):
     i = tl.arange(0, 256)
     row = tl.load(x_ptr + tl.program_id(0) * 256 + i)

@@ -49,7 +49,7 @@ def _is_joined(value: Value) -> bool:
 
 class Layouts:
     def __init__(self, facts: Facts, threads: int) -> None:
-        self._facts, self._threads, self._probe = facts, threads, Probe(facts)
+        self._facts, self._threads, self.probe = facts, threads, Probe(facts)
         self._parents: dict[Member, Member] = {}
         self._chosen: dict[Member, Layout | None] = {}
         self._fitted: dict[Member, Layout] = {}
@@ -99,7 +99,7 @@ class Layouts:
             members, shape = self._members[root], _squeezed(root.shape)
             is_private = root in self._sliced or any(_is_joined(value) for value in members)
             self._chosen[root] = self._inherited(members) or self._for_walks(
-                shape, self._probe.walks(members, shape), is_private
+                shape, self.probe.walks(members, shape), is_private
             )
         return self._chosen[root]
 
@@ -131,7 +131,7 @@ class Layouts:
 
     def for_staging(self, operand: Value, shape: Shape) -> Layout:
         """How to copy a chunk of a dot's operand, in vectors along its last axis."""
-        walks = self._probe.walks([operand], _squeezed(operand.shape))
+        walks = self.probe.walks([operand], _squeezed(operand.shape))
         kept = [axis for axis, size in enumerate(operand.shape) if size > 1]
         walks = [walk._replace(axis=kept[walk.axis]) for walk in walks]
         walks.append(Walk(len(shape) - 1, 1, _DOT_RUN, _DOT_RUN, True, 4, 0))

@@ -37,6 +37,7 @@ class Probe(Elements):
 
     def _load(self, value: Value, point: Point) -> Node:
         node = self.algebra.fresh("unknown", register_type(value.dtype))
+        node.varies = bool(point)
         if value.op == "read":
             node.divisor = self.facts.divisors.get(value.attr, 1)
         return node
@@ -45,6 +46,27 @@ class Probe(Elements):
         if value.op == "parameter" or value.dtype.is_floating():
             return self._load(value, point)
         return super()._compute(value, point)
+
+    def regular_address(self, access: Value) -> Node | None:
+        """The address at any point, if it is made of all the coordinates by sums and products."""
+        point = tuple(
+            self.algebra.node("coordinate", int32, (), (axis, size), (0, size - 1))
+            if size > 1
+            else self.algebra.zero
+            for axis, size in enumerate(access.shape)
+        )
+        unused = {at for at in point if at.op == "coordinate"}
+        for at in unused:
+            at.varies = True
+        pending = [address := self.address(access, point)]
+        while pending:
+            node = pending.pop()
+            if node.op in ("sum", "offset", "mul"):
+                pending += [arg for arg in node.args if arg.varies]
+            elif node.varies and node.op != "coordinate":
+                return None
+            unused.discard(node)
+        return None if unused else address
 
     def walks(self, roots: list[Value], shape: Shape) -> list[Walk]:
         """The regular accesses among `roots` and the loads that feed them.

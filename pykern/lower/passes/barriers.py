@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from pykern.lower.layout import Layout
 from pykern.lower.passes.allocate import extent, workgroup_memory_read
-from pykern.lower.thread.affine import split, terms
+from pykern.lower.thread.affine import split
 from pykern.lower.thread.ir import Block, Memory, Node, Statement
 from pykern.lower.tile_ir import Value
 
@@ -17,7 +18,7 @@ class Touch(NamedTuple):
     memory: Memory
     access: Value
     layout: Layout
-    first_address: Node  # Of this thread's first element.
+    address: Node | None  # As a function of the coordinates, if each element has its own.
     is_copied: bool  # Several threads hold each element.
     is_from_earlier_round: bool = False
 
@@ -26,34 +27,30 @@ class Touch(NamedTuple):
 Pending = frozenset[Touch | Memory]
 
 
-def _is_one_to_one(address: Node) -> bool:
-    """Whether the address is built from coordinates by sums and products alone."""
-    if not address.varies or address.op == "thread":
-        return True
-    if address.op in ("and", "shr"):
-        return address.args[0].op in ("thread", "shr") and _is_one_to_one(address.args[0])
-    return address.op in ("sum", "offset", "mul") and all(map(_is_one_to_one, address.args))
-
-
 def _must_wait(earlier: Touch, later: Touch) -> bool:
-    kinds = {earlier.access.op, later.access.op}
+    first, second = earlier.access, later.access
+    kinds = {first.op, second.op}
     if earlier.memory is not later.memory or kinds == {"load"}:
         return False
     if kinds == {"atomic"}:
-        return earlier.access is not later.access
-    if earlier.layout != later.layout or earlier.access.attr.element != later.access.attr.element:
-        return True
-    (base, start), (other, end) = split(earlier.first_address), split(later.first_address)
-    if kinds == {"store"}:
-        if base is other:
-            return 0 < abs(start - end) < earlier.access.numel
-        # Tiles a run-time distance apart are taken to be apart, as rows and channels are.
-        return not all(map(_is_one_to_one, [*terms(base), *terms(other)]))
-    is_same_place = earlier.access.args[0] is later.access.args[0] or (
-        len(later.layout.axes) <= 1 and later.first_address is earlier.first_address
+        return first is not second
+    if (
+        kinds == {"store"}
+        and first.place
+        and second.place
+        and first.place.node is second.place.node
+    ):
+        # A repeated store is taken to fill other rows, unless it is seen to slide over itself.
+        if earlier.address is None or later.address is None:
+            return False
+        (base, start), (other, end) = split(earlier.address), split(later.address)
+        return base is other and 0 < abs(start - end) < math.prod(first.shape[-1:])
+    is_own = (
+        later.address is not None
+        and (earlier.address, earlier.layout) == (later.address, later.layout)
+        and first.attr.element is second.attr.element
     )
-    is_own = is_same_place and (base, start) == (other, end) and _is_one_to_one(later.first_address)
-    return not is_own or later.is_copied or earlier.is_from_earlier_round
+    return not is_own or earlier.is_from_earlier_round or (later.is_copied and "load" in kinds)
 
 
 def _overlaps(a: Memory, b: Memory) -> bool:

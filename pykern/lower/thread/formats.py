@@ -111,6 +111,15 @@ class Formats(Division):
             word = self.either(word, self.scale(part, 1 << (lane * width)))
         return word
 
+    def funnel(self, low: Node, high: Node, shift: Node) -> Node:
+        """The word that starts `shift` bits, from 0 to 32, up a pair of words."""
+        if self.target.int64 and high.op != "const" and low.op != "const":
+            return self.resize(
+                self.shift("shr", self.from_words([low, high], uint64), shift), uint32
+            )
+        carried = self.shift("shl", high, self.sub(self.const(32), shift))
+        return self.either(self.shift("shr", low, shift), carried)
+
     def to_words(self, node: Node, scalar: dtype = uint32) -> list[Node]:
         """A register's contents, as one or two words of type `scalar`."""
         if node.type is int1:

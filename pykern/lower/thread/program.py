@@ -171,10 +171,9 @@ class Program(Tiles):
                 "a combine or map function cannot load from a tensor that the kernel writes",
                 "load before the call, and pass the values in",
             )
-        layout, algebra = self.layouts.of(access), self.algebra
-        first = tuple([algebra.scale(self.lane(axis), axis.run) for axis in layout.axes])
+        layout, address = self.layouts.of(access), self.layouts.probe.regular_address(access)
         is_copied = layout.thread_bits != self.threads - 1
-        touch = Touch(self.binding(access), access, layout, self.address(access, first), is_copied)
+        touch = Touch(self.binding(access), access, layout, address, is_copied)
         self.emit("touch", attr=touch)
 
     def _load_statement(self, access: Value) -> None:

@@ -78,7 +78,7 @@ class Storage(Words):
         algebra, per_word = self.algebra, 4 // element.itemsize
         base, constant = split(address)
         distance = constant - self._first_reads.setdefault((memory, base), constant)
-        if alignment(address) >= per_word or not 2 <= distance <= _NEIGHBOURHOOD:
+        if alignment(address) >= per_word or not 1 <= distance <= _NEIGHBOURHOOD:
             word, shift = self.locate(address, element)
             return algebra.decode(self.read_word(memory, word, mask, reads), element, shift)
         # A run at an unknown alignment: realign its words once, and take the lanes from those.
@@ -87,10 +87,7 @@ class Storage(Words):
         low, high = [
             self.read_word(memory, algebra.plus(word, index + i), mask, reads) for i in (0, 1)
         ]
-        carried = algebra.shift(
-            "shl", algebra.scale(high, 2), algebra.sub(algebra.const(31), shift)
-        )
-        aligned = algebra.either(algebra.shift("shr", low, shift), carried)
+        aligned = algebra.funnel(low, high, shift)
         return algebra.decode(aligned, element, algebra.const(lane * element.primitive_bitwidth))
 
     def store(self, memory: Memory, element: dtype, writes: list[Write]) -> None:
@@ -150,11 +147,10 @@ class Storage(Words):
     def _shifted(self, parts: list[Write], shift: Node, spills: bool) -> list[Write]:
         """Consecutive words, moved up by `shift` bits, perhaps into one more word."""
         algebra = self.algebra
-        nothing, back = algebra.const(0, uint32), algebra.sub(algebra.const(31), shift)
+        nothing, back = algebra.const(0, uint32), algebra.sub(algebra.const(32), shift)
 
         def moved(word: Node, below: Node) -> Node:
-            carried = algebra.shift("shr", algebra.shift_down(below, 1), back)
-            return algebra.either(algebra.shift("shl", word, shift), carried)
+            return algebra.funnel(below, word, back)
 
         empty = Write(algebra.plus(parts[-1].address, 1), nothing, nothing)
         return [
