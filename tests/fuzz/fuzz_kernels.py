@@ -155,12 +155,18 @@ class Kernel(Expressions):
 
     def update_in_place(self):
         """Loads and stores on one tensor, which happen in the order written."""
-        shape = self.shape()
-        (offsets, span), (others, other_span) = self.layout(shape), self.layout(shape, False)
-        base = self.region(self.scratch, max(span, other_span))
+        shape, twice = self.shape(), self.chance(0.4)
+        (offsets, span), (others, other_span) = self.layout(shape), self.layout(shape, not twice)
+        shift = self.pick([0, 0, 16] if self.tidy else [0, 0, 1, 4])
+        others, base = (
+            f"{shift} + {others}",
+            self.region(self.scratch, max(span, other_span + shift)),
+        )
         old = self.define(self.loaded(self.scratch, f"{base} + {offsets}", shape))
         new = self.exact(self.cast(self.arithmetic(old), self.scratch.dtype), 4)
         self.emit(f"tl.store({base} + {offsets}, {new}{self.mask(shape)})")
+        if twice:
+            self.emit(f"tl.store({base} + {others}, {old}{self.mask(shape)})")
         if self.chance(0.2):
             self.emit("tl.debug_barrier()")
         self.define(self.loaded(self.scratch, f"{base} + {self.pick([offsets, others])}", shape))

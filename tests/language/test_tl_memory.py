@@ -189,6 +189,23 @@ def test_a_barrier_orders_accesses_by_different_threads(dtype):
 
 
 @pykern.jit
+def fill(start, value):
+    tl.store(start + tl.arange(0, 1024), value)
+
+
+@pykern.jit
+def fill_twice(x, shift):
+    fill(x, 1)
+    fill(x + shift, 2)
+
+
+def test_two_calls_of_a_helper_store_in_order():
+    x = np.zeros(1088, np.int32)
+    fill_twice[(1,)](x, 64)
+    assert_same(x, [1] * 64 + [2] * 1024)
+
+
+@pykern.jit
 def count_up(counter, out):
     before = tl.load(counter)
     tl.store(counter, before + 1)

@@ -34,12 +34,7 @@ def _must_wait(earlier: Touch, later: Touch) -> bool:
         return False
     if kinds == {"atomic"}:
         return first is not second
-    if (
-        kinds == {"store"}
-        and first.place
-        and second.place
-        and first.place.node is second.place.node
-    ):
+    if kinds == {"store"} and first.place == second.place:
         # A repeated store is taken to fill other rows, unless it is seen to slide over itself.
         if earlier.address is None or later.address is None:
             return False
