@@ -156,7 +156,7 @@ class Kernel(Expressions):
     def update_in_place(self):
         """Loads and stores on one tensor, which happen in the order written."""
         shape, twice = self.shape(), self.chance(0.4)
-        (offsets, span), (others, other_span) = self.layout(shape), self.layout(shape, not twice)
+        (offsets, span), (others, other_span) = self.layout(shape), self.layout(shape, twice)
         shift = self.pick([0, 0, 16] if self.tidy else [0, 0, 1, 4])
         others, base = (
             f"{shift} + {others}",
