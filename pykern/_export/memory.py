@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pykern._integers import cdiv
 from pykern.runtime.executor import VECTOR_BYTES, Bytes, Storage
 from pykern.runtime.tensor import Tensor
 
@@ -28,7 +27,7 @@ class Buffer:
 
     @property
     def size(self) -> int:
-        return cdiv(self.stop - self.start, VECTOR_BYTES) * VECTOR_BYTES
+        return -((self.start - self.stop) // VECTOR_BYTES) * VECTOR_BYTES
 
     def is_exactly(self, tensor: Tensor) -> bool:
         return tensor.is_contiguous() and tensor._byte_extent() == (self.start, self.stop)

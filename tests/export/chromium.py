@@ -36,6 +36,7 @@ class Browser:
 
     def __init__(self, chromium, root, address):
         self.chromium, self.root, self.address = chromium, root, address
+        self.launches = []  # Those of the latest `call`.
         self._numbers = itertools.count()
         self.page = chromium.new_page()
         self.page.goto(f"{address}/")
@@ -48,6 +49,9 @@ class Browser:
         folder = self.new_folder()
         graph.export(folder, **options)
         return folder
+
+    def compile_errors(self, wgsl):
+        return self.page.evaluate("(code) => compileErrors(code)", wgsl)
 
     def script(self, folder, body, argument=None):
         """The result of an async function's body, which sees `k`, `url` and `argument`."""

@@ -132,7 +132,8 @@ def test_a_destroyed_kernel_and_a_lost_device_fail_their_runs(browser, folder):
 
 def test_every_spelling_of_the_address(browser, folder):
     body = f"""{LOAD}
-        const addresses = [undefined, url, `/${{url}}/`, `${{url}}/pykern.json?v=2`, new URL(url, location)];
+        const texts = [url, `/${{url}}/`, `${{url}}/pykern.json?v=2`];
+        const addresses = [undefined, new URL(url, location), ...texts];
         const kernels = await Promise.all(addresses.map((address) => load(device, address)));
         return kernels.map((kernel) => Object.keys(kernel.outputs).join());
     """

@@ -105,13 +105,13 @@ def test_kernels_beyond_standard_webgpu(refused):
 
 @pytest.mark.parametrize(
     ("mebibytes", "message"),
-    [(129, "x_ptr of _add does not fit a binding"), (257, "x_ptr of _add needs a buffer of")],
+    [(129, "out_ptr of _add does not fit a binding"), (257, "out_ptr of _add needs a buffer of")],
 )
 def test_tensors_beyond_standard_webgpu(refused, mebibytes, message):
     with pykern.capture() as graph:
         ends = pykern.empty((mebibytes << 18) + 1)[:: mebibytes << 18]
         y = add(add(pykern.zeros(2), 1, out=ends), 1)
-    refused(graph, ValueError, message.replace("x_ptr", "out_ptr"), outputs={"y": y})
+    refused(graph, ValueError, message, outputs={"y": y})
 
 
 def test_a_kernel_that_changed_since_the_capture(refused, monkeypatch):

@@ -11,7 +11,7 @@ def test_the_browser_refuses_what_wgpu_lets_pass(browser):
     code = """@compute @workgroup_size(2) fn main(@builtin(local_invocation_index) thread: u32) {
         if thread == 0u { workgroupBarrier(); }
     }"""
-    assert "uniform" in browser.page.evaluate("(code) => compileErrors(code)", code)
+    assert "uniform" in browser.compile_errors(code)
 
 
 @pykern.jit
