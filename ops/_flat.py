@@ -10,7 +10,7 @@ from ._arrays import DType
 from ._sizes import alignment
 
 WIDEST_ACCESS_BYTES = 16
-DEFAULT_THREADS = 128
+DEFAULT_THREADS = 256  # With fewer, an H200 starts workgroups more slowly than it fills memory.
 
 
 @pykern.jit

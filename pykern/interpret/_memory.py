@@ -134,12 +134,6 @@ class Memory:
             self._claim(access, bits, value.dtype, program + 1)
         access.bits[access.places] = bits
         access.mark_written()
-        if access.size < 4:
-            # Of whole words one survives, but a device writes part of a word in two steps.
-            for lane in np.flatnonzero(access.bits[access.places] != bits)[:1]:
-                raise access.fault(
-                    lane, f"is a race: its lanes write different values to one {value.dtype}"
-                )
 
     def _claim(self, access: _Access, bits: Array, element: _dtypes.dtype, writer: int) -> None:
         data = access.argument.data

@@ -106,22 +106,6 @@ def test_a_race_is_found_between_views_of_different_types():
 
 
 @pykern.jit
-def collide(out, STEP: tl.constexpr):
-    i = tl.arange(0, 4)
-    tl.store(out + i // 2, 1 + i // STEP)
-
-
-def test_lanes_may_disagree_only_on_an_element_of_a_whole_word():
-    halves, words = np.zeros(2, np.float16), np.zeros(2, np.float32)
-    collide[(1,)](halves, 2)
-    collide[(1,)](words, 1)
-    assert halves.tolist() == [1, 2]
-    assert words[0] in (1, 2) and words[1] in (3, 4)
-    with pytest.raises(KernelFault, match="lanes write different values to one fp16"):
-        collide[(1,)](halves, 1)
-
-
-@pykern.jit
 def overwrite_own(out):
     for value in range(3):
         tl.store(out + tl.program_id(0), value)

@@ -46,6 +46,33 @@ def test_accesses_that_may_cross_threads_happen_in_order(kernel, expected):
 
 
 @pykern.jit
+def scatter(out_ptr):
+    i = tl.arange(0, 1024)
+    tl.store(out_ptr + i % 3, 1 << (i // 32 % 7))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int32])
+def test_of_lanes_that_store_to_one_element_one_wins(executor, dtype):
+    out = np.zeros(3, dtype)
+    scatter[(1,)](out)
+    assert set(out.tolist()) <= {1, 2, 4, 8, 16, 32, 64}
+
+
+@pykern.jit
+def mark_diagonals(x_ptr, out_ptr):
+    row, column = tl.arange(0, 32)[:, None], tl.arange(0, 32)[None, :]
+    tl.store(x_ptr + row + column, 1, mask=row == 31)
+    tl.store(out_ptr + row * 32 + column, tl.load(x_ptr + row + column))
+
+
+def test_a_load_waits_for_a_store_to_the_same_addresses_if_lanes_share_them():
+    x, out = np.zeros(63, np.int32), np.zeros((32, 32), np.int32)
+    assert "storageBarrier" in mark_diagonals.wgsl(x, out)
+    mark_diagonals[(1,)](x, out)
+    assert (out == (np.add.outer(range(32), range(32)) >= 31)).all()
+
+
+@pykern.jit
 def add_under_a_lock(x_ptr, total_ptr, lock_ptr):
     i = tl.arange(0, 256)
     row = tl.load(x_ptr + tl.program_id(0) * 256 + i)

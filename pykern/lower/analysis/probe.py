@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pykern.language._backend import Shape
 from pykern.language._dtypes import int32
 from pykern.lower.analysis.facts import Facts
-from pykern.lower.thread.affine import alignment, split
+from pykern.lower.thread.affine import alignment, split, terms
 from pykern.lower.thread.elements import Elements
 from pykern.lower.thread.formats import register_type
 from pykern.lower.thread.ir import Node, Point
@@ -29,6 +29,19 @@ class Walk(NamedTuple):
     weight: int
 
 
+def _folds_onto_itself(address: Node) -> bool:
+    """Whether constant strides may give two points one address. Run-time ones are trusted."""
+    steps = [
+        (abs(k), at.high) for at, k in terms(split(address)[0]).items() if at.op == "coordinate"
+    ]
+    reach = 0
+    for stride, last in sorted(steps):
+        if stride <= reach:
+            return True
+        reach += stride * last
+    return False
+
+
 class Probe(Elements):
     """Knows nothing of loaded and stored values, but for what divides the variables."""
 
@@ -48,7 +61,7 @@ class Probe(Elements):
         return super()._compute(value, point)
 
     def regular_address(self, access: Value) -> Node | None:
-        """The address at any point, if it is made of all the coordinates by sums and products."""
+        """The address at any point, if sums and products give each point its own."""
         point = tuple(
             self.algebra.node("coordinate", int32, (), (axis, size), (0, size - 1))
             if size > 1
@@ -66,7 +79,7 @@ class Probe(Elements):
             elif node.varies and node.op != "coordinate":
                 return None
             unused.discard(node)
-        return None if unused else address
+        return None if unused or _folds_onto_itself(address) else address
 
     def walks(self, roots: list[Value], shape: Shape) -> list[Walk]:
         """The regular accesses among `roots` and the loads that feed them.

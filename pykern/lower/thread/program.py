@@ -211,8 +211,10 @@ class Program(Tiles):
 
     def _store_statement(self, access: Value) -> None:
         self._touch(access)
+        may_collide = not access.shape or self.layouts.probe.regular_address(access) is None
         with self.over(self.layouts.of(access)) as points:
-            self.store(self.binding(access), access.attr.element, self._writes(access, points))
+            writes = self._writes(access, points)
+            self.store(self.binding(access), access.attr.element, writes, may_collide)
 
     def _atomic_statement(self, access: Value) -> None:
         self._touch(access)

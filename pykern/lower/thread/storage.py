@@ -90,13 +90,17 @@ class Storage(Words):
         aligned = algebra.funnel(low, high, shift)
         return algebra.decode(aligned, element, algebra.const(lane * element.primitive_bitwidth))
 
-    def store(self, memory: Memory, element: dtype, writes: list[Write]) -> None:
+    def store(
+        self, memory: Memory, element: dtype, writes: list[Write], may_collide: bool = False
+    ) -> None:
+        """With `may_collide`, two threads may write different values to one element."""
         algebra = self.algebra
         if element.itemsize < 4:
             encoded = [
                 write._replace(value=algebra.encode(write.value, element)) for write in writes
             ]
-            self._store_packed(memory, element, encoded)
+            for write in self._store_packed(memory, element, encoded):
+                self._write_bits(memory, write, may_collide)
             return
         count = element.itemsize // 4
         self.write_words(
@@ -108,8 +112,8 @@ class Storage(Words):
             ],
         )
 
-    def _store_packed(self, memory: Memory, element: dtype, writes: list[Write]) -> None:
-        """Words that this thread fills are written plainly; those it may share, atomically."""
+    def _store_packed(self, memory: Memory, element: dtype, writes: list[Write]) -> list[Write]:
+        """Write the words that this thread fills, and give the parts of those that it may share."""
         algebra, per_word, width = self.algebra, 4 // element.itemsize, element.primitive_bitwidth
         nothing = algebra.const(0, uint32)
         whole: list[Write] = []
@@ -131,8 +135,7 @@ class Storage(Words):
             partial += parts if shift.op == "const" else self._shifted(parts, shift, spills)
         self.emit("compute", [write.value for write in partial])
         self.write_words(memory, whole)
-        for write in partial:
-            self._write_bits(memory, write)
+        return partial
 
     def _bits(self, lanes: list[Write], width: int) -> Node:
         algebra = self.algebra
@@ -158,12 +161,19 @@ class Storage(Words):
             for part, below in zip(parts + [empty] * spills, [empty, *parts], strict=False)
         ]
 
-    def _write_bits(self, memory: Memory, write: Write) -> None:
+    def _write_bits(self, memory: Memory, write: Write, may_collide: bool) -> None:
         algebra, (address, bits, data) = self.algebra, write
         memory.is_atomic = True
         is_full = algebra.equal(bits, algebra.const(_FULL_WORD, uint32))
         with self.when(is_full):
             self.emit("write", [address, data], memory)
         with self.when(algebra.invert(algebra.either(is_full, algebra.is_zero(bits)))):
-            self.pin("atomic", uint32, [address, algebra.invert(bits)], (memory, "and"))
-            self.pin("atomic", uint32, [address, algebra.both(data, bits)], (memory, "or"))
+            others, own = algebra.invert(bits), algebra.both(data, bits)
+            if may_collide:
+                # The quicker pair of atomics below could mix two values' bits.
+                self.change_word(
+                    memory, address, lambda word: algebra.either(algebra.both(word, others), own)
+                )
+            else:
+                self.pin("atomic", uint32, [address, others], (memory, "and"))
+                self.pin("atomic", uint32, [address, own], (memory, "or"))

@@ -6,13 +6,14 @@ a vector, and neighbouring words find the same vector because equal nodes are on
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from pykern.language._dtypes import int1, uint32
 from pykern.lower.analysis.facts import Facts
 from pykern.lower.thread.affine import alignment, split
 from pykern.lower.thread.code import Code
-from pykern.lower.thread.ir import Memory, Node
+from pykern.lower.thread.ir import Local, Memory, Node
 
 _PAST_ANY_BINDING = 1 << 29  # In words.
 
@@ -112,3 +113,27 @@ class Words(Code):
                 with self.when(first.mask):
                     self.emit("write", [index, *[write.value for write in run[:width]]], memory)
                 run = run[width:]
+
+    def swap(self, memory: Memory, address: Node, expected: Node, new: Node) -> tuple[Node, Node]:
+        """One weak compare-and-swap: the old word, and whether it was replaced."""
+        outcome = self.pin("atomic", memory.scalar, [address, expected, new], (memory, "cas"))
+        return (
+            self.algebra.node("member", memory.scalar, (outcome,), "old_value"),
+            self.algebra.node("member", int1, (outcome,), "exchanged"),
+        )
+
+    def change_word(self, memory: Memory, address: Node, change: Callable[[Node], Node]) -> Node:
+        """Atomically replace a word by a function of it, and give the old word."""
+        seen = Local("seen", uint32)
+        self.set(seen, self.pin("fetch", uint32, [address], (memory, 1)))
+        with self.nested(keeps_memo=False) as body:
+            expected = self.get(seen)
+            new = change(expected)
+            with self.when(self.algebra.equal(new, expected)):
+                self.emit("break")
+            old, swapped = self.swap(memory, address, expected, new)
+            with self.when(swapped):
+                self.emit("break")
+            self.set(seen, old)
+        self.emit("loop", blocks=(body,))
+        return self.get(seen)
