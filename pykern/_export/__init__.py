@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pykern._export import contents, folder, manifest, ports
-from pykern._export.dispatches import browser_target, lower_steps
+from pykern._export.dispatches import Step, browser_target, lower_steps
 from pykern._export.memory import Memory
 from pykern.runtime import executor
-from pykern.runtime.graph import recording, suspended
+from pykern.runtime.graph import Zero, recording, suspended
 from pykern.runtime.tensor import Tensor
 
 if TYPE_CHECKING:
@@ -35,5 +35,19 @@ def export(
         program = ports.connect(graph, inputs, outputs)
         memory = Memory(program.tensors())
         steps = lower_steps(program.steps, memory, target)
+        _check_written(outputs, program.given, steps)
         starts = contents.starting_states(program, steps, memory)
     folder.write(destination, manifest.files(program, steps, memory, starts))
+
+
+def _check_written(outputs: Mapping[str, Tensor], given: list[Tensor], steps: list[Step]) -> None:
+    written = list(given)
+    for step in steps:
+        if isinstance(step, Zero):
+            written.append(step.tensor)
+        else:
+            arguments = ports.tensor_arguments(step.launch)
+            written += [arguments[name] for name in step.shader.written]
+    for name, tensor in outputs.items():
+        if tensor.numel() and not any(map(tensor.overlaps, written)):
+            raise ValueError(f"the output {name!r} is not written by the graph")

@@ -44,7 +44,6 @@ _History = list[_Access | None]
 def starting_states(program: Program, steps: Sequence[Step], memory: Memory) -> dict[Buffer, Start]:
     """The buffers that are left out may start with anything."""
     histories = _histories(program, steps, memory)
-    _check_outputs(program, memory, histories)
     needed: dict[Buffer, Mask] = {}
     lost: dict[Buffer, Mask] = {}
     for buffer, history in histories.items():
@@ -104,16 +103,6 @@ def _accesses(step: Dispatch, read: set[str], memory: Memory) -> dict[Buffer, _A
 
 def _is_written(history: _History) -> bool:
     return any(access is _CLEAR or access.writes for access in history)
-
-
-def _check_outputs(program: Program, memory: Memory, histories: dict[Buffer, _History]) -> None:
-    for name, tensor in program.outputs.items():
-        if not tensor.numel():
-            continue
-        if not _is_written(histories[memory[tensor]]) and not any(
-            map(tensor.overlaps, program.given)
-        ):
-            raise ValueError(f"the output {name!r} is not written by the graph")
 
 
 def _follow(buffer: Buffer, history: _History, given: list[Tensor]) -> tuple[Mask, Mask]:

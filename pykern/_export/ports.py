@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from pykern._export.memory import Memory
@@ -22,7 +22,7 @@ class Program:
     inputs: dict[str, Tensor]
     outputs: dict[str, Tensor]
     temporaries: set[Any]  # The captured buffers whose first contents mean nothing.
-    given: list[Tensor] = field(default_factory=list)  # The inputs, as the user named them.
+    given: list[Tensor]  # The inputs, and the views that they are copied to.
 
     def tensors(self) -> Iterator[tuple[str, Tensor]]:
         """Every tensor that is used, and how a message calls it."""
@@ -45,8 +45,8 @@ def connect(graph: Graph, inputs: Mapping[str, Tensor], outputs: Mapping[str, Te
     _check_names(graph, "output", outputs)
     if not outputs:
         raise ValueError("outputs is empty; name at least one tensor that the graph writes")
-    program = Program(list(graph._steps), dict(inputs), dict(outputs), set(graph._temporaries))
-    program.given = [tensor for tensor in inputs.values() if tensor.numel()]
+    given = [tensor for tensor in inputs.values() if tensor.numel()]
+    program = Program(graph._steps, dict(inputs), dict(outputs), set(graph._temporaries), given)
     memory = Memory(program.tensors())
     _check_inputs(graph, inputs, memory)
 

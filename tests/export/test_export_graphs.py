@@ -235,3 +235,45 @@ def test_names_stay_text(browser):
     folder = browser.export(graph, inputs=tensors, outputs=outputs)
     [result] = browser.run(folder, {name: ints(number) for number, name in enumerate(names)})
     assert [result[name].item() for name in names] == [1, 2, 3, 4, 5, 6]
+
+
+def random_steps(rng, count):
+    """Each step's source and target: an array's number, and a slice of four of its elements."""
+
+    def view(array):
+        step = rng.choice([1, 1, 2, -1])
+        start = rng.integers(6, 16)
+        return array, slice(start, start + 4 * step, step)
+
+    pairs = (rng.choice(4, 2, replace=False) for _ in range(count))
+    return [(view(source), view(target)) for source, target in pairs]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_graphs_of_views_are_right_or_refused(browser, seed):
+    rng, exported = np.random.default_rng(seed), 0
+    while exported < 8:
+        steps, arrays = random_steps(rng, rng.integers(1, 5)), rng.integers(1, 99, (4, 24), np.int8)
+        arrays[3] = 0
+        tensors = [pykern.asarray(array) for array in arrays[:3]]
+        with pykern.capture() as graph:
+            tensors.append(pykern.zeros(24, np.int8))
+            for (source, read), (target, written) in steps:
+                add(tensors[source][read], 1, out=tensors[target][written])
+        (first, given), (last, _) = steps[0][0], steps[-1][1]
+        try:
+            inputs, outputs = {"x": tensors[first][given]}, {"y": tensors[last][3:]}
+            folder = browser.export(graph, inputs=inputs, outputs=outputs)
+        except ValueError as error:
+            assert "before it writes it" in str(error) or first == 3
+            continue
+        exported += 1
+        samples = rng.integers(-99, 0, (2, 4), np.int8)
+        for x, result in zip(
+            samples, browser.run(folder, *({"x": x} for x in samples)), strict=True
+        ):
+            model = arrays.copy()
+            model[first][given] = x
+            for (source, read), (target, written) in steps:
+                model[target][written] = model[source][read] + 1
+            assert_array_equal(result["y"], model[last][3:], str(steps))

@@ -59,6 +59,7 @@ def test_wrong_inputs_and_outputs(refused):
         ({"x": x}, {}, ValueError, "outputs is empty"),
         ({"x": other}, {"y": y}, ValueError, "'x' is not an argument of any captured launch"),
         ({"x": x}, {"y": other}, ValueError, "'y' is not written by the graph"),
+        ({"x": x}, {"y": other[::2]}, ValueError, "'y' is not written by the graph"),
         ({"y": y}, {"x": x}, ValueError, "'y' was made inside the capture"),
         ({"a": x[:5], "b": x[4:]}, {"y": y}, ValueError, "'a' and 'b' share elements"),
         ({"x": x[:1].expand(8)}, {"y": y}, ValueError, "'x' repeats its elements"),
