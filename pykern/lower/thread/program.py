@@ -211,8 +211,13 @@ class Program(Tiles):
 
     def _store_statement(self, access: Value) -> None:
         self._touch(access)
-        may_collide = not access.shape or self.layouts.probe.regular_address(access) is None
-        with self.over(self.layouts.of(access)) as points:
+        layout = self.layouts.of(access)
+        is_in_runs = any(axis.run > 1 for axis in layout.axes)
+        may_collide = not access.shape or (
+            self.layouts.probe.regular_address(access) is None
+            and (not is_in_runs or any(v.op == "load" for v in tile_ir.reachable([access.args[0]])))
+        )
+        with self.over(layout) as points:
             writes = self._writes(access, points)
             self.store(self.binding(access), access.attr.element, writes, may_collide)
 
