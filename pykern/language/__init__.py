@@ -1,7 +1,7 @@
 """The kernel language: Triton's `tl`."""
 
 import builtins as _builtins
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pykern.language import (  # noqa: F401
     _arithmetic,
@@ -27,7 +27,6 @@ from pykern.language._arithmetic import (
     where,
 )
 from pykern.language._block_pointers import advance, make_block_ptr
-from pykern.language._constexpr import constexpr
 from pykern.language._control import (
     assume,
     debug_barrier,
@@ -140,6 +139,11 @@ libdevice = extra.libdevice
 pi32_t = pointer_type(int32)
 slice, tuple = _builtins.slice, _builtins.tuple
 TRITON_MAX_TENSOR_NUMEL = _rules.MAX_TILE_ELEMENTS
+
+if TYPE_CHECKING:
+    constexpr: Any  # To a type checker, a constexpr is the value that it stands for.
+else:
+    from pykern.language._constexpr import constexpr
 
 __all__ = [
     "TRITON_MAX_TENSOR_NUMEL",
