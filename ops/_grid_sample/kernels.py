@@ -1,23 +1,9 @@
-"""GridSample's kernels. They differ in where the taps are read from.
-
-A program samples a tile of [CHANNELS, POINTS] of one image. `points` counts that image's points,
-and `out_stride` is the distance between the output's channels; ALIGN divides both.
-"""
+"""GridSample's kernels."""
 
 import pykern
 import pykern.language as tl
 
 from .taps import interpolate
-
-_SIZES = ["plane", "channels"]
-_SAMPLING_SIZES = [*_SIZES, "sizes", "points", "out_stride"]
-
-
-@pykern.jit
-def load_coordinates(
-    grid_ptr: tl.tensor, point: tl.tensor, mask: tl.tensor, RANK: tl.constexpr
-) -> list[tl.tensor]:
-    return [tl.load(grid_ptr + point * RANK + axis, mask).to(tl.float32) for axis in range(RANK)]
 
 
 @pykern.jit
@@ -38,7 +24,7 @@ def read_tile(image: tl.tensor, offset: tl.tensor, plane: tl.tensor | None) -> t
     return tl.gather(image, tl.broadcast_to(pixel, (image.shape[0], pixel.shape[1])), 1)
 
 
-@pykern.jit(do_not_specialize=_SIZES)
+@pykern.jit(do_not_specialize=["plane", "channels"])
 def interleave(
     x_ptr: tl.tensor,
     out_ptr: tl.tensor,
@@ -58,60 +44,31 @@ def interleave(
     tl.store(out_ptr + group * (plane + 1) * CHANNELS + i, x, pixel <= plane)
 
 
-@pykern.jit(do_not_specialize=_SAMPLING_SIZES)
-def sample_memory(
-    x_ptr: tl.tensor,
-    grid_ptr: tl.tensor,
+@pykern.jit
+def store_shifted(
     out_ptr: tl.tensor,
-    sizes: tuple[tl.tensor, ...],
-    plane: tl.tensor,
-    channels: tl.tensor,
+    row_start: tl.tensor,
+    first: tl.tensor,
     points: tl.tensor,
-    out_stride: tl.tensor,
-    MODE: tl.constexpr,
-    PADDING: tl.constexpr,
-    ALIGN_CORNERS: tl.constexpr,
-    ALIGN: tl.constexpr,
-    CHANNELS: tl.constexpr,
-    POINTS: tl.constexpr,
-    INTERLEAVED: tl.constexpr,
-    SHIFT: tl.constexpr = False,
+    value: tl.tensor,
+    mask: tl.tensor,
 ) -> None:
-    """Read the taps from x itself, or from what `interleave` made of it."""
-    points = tl.multiple_of(points, ALIGN)
-    out_stride = tl.multiple_of(out_stride, ALIGN)
-    point = tl.program_id(0) * POINTS + tl.arange(0, POINTS)[None, :]
-    lane = tl.arange(0, CHANNELS)[:, None]
-    channel = tl.program_id(1) * CHANNELS + lane
-    n = tl.program_id(2)
-    wanted = point < points
-    if SHIFT:
-        point = tl.program_id(0) * (POINTS - 2) - 1 + tl.arange(0, POINTS)[None, :]
-        wanted = (point >= 0) & (point < points)
+    """Store all but two points of each row of `value`, starting at an even address.
 
-    if INTERLEAVED:
-        group = n * tl.num_programs(1) + tl.program_id(1)
-        image = x_ptr + group * (plane + 1) * CHANNELS + lane
-    else:
-        image = x_ptr + (n * channels + tl.minimum(channel, channels - 1)) * plane
-    read: tl.constexpr = read_interleaved if INTERLEAVED else read_planes
-    coordinates = load_coordinates(grid_ptr, n * points + point, wanted, len(sizes))
-    value = interpolate(read, image, coordinates, sizes, plane, MODE, PADDING, ALIGN_CORNERS)
-    row = n * channels + channel
-    if SHIFT:
-        start = tl.program_id(0) * (POINTS - 2)
-        slot = tl.arange(0, POINTS)[None, :]
-        odd = row * out_stride & 1
-        value = tl.gather(value, tl.minimum(slot + 1 - odd, POINTS - 1), 1)
-        point = start + slot - odd
-        wanted = (slot < POINTS - 2) & (point >= 0) & (point < points)
-        tl.store(out_ptr + (row * out_stride >> 1) * 2 + start + slot, value, wanted & (channel < channels))
-    else:
-        tl.store(out_ptr + row * out_stride + point, value, wanted & (channel < channels))
+    `value` starts at the point before `first`. Without the shift, every other row of 16-bit values
+    would share words between threads, and need atomics throughout.
+    """
+    width: tl.constexpr = value.shape[1]
+    slot = tl.arange(0, width)[None, :]
+    odd = row_start & 1
+    point = first + slot - odd
+    value = tl.gather(value, tl.minimum(slot + 1 - odd, width - 1), 1)
+    mask &= (slot < width - 2) & (point >= 0) & (point < points)
+    tl.store(out_ptr + (row_start >> 1) * 2 + first + slot, value, mask)
 
 
-@pykern.jit(do_not_specialize=_SAMPLING_SIZES)
-def sample_tile(
+@pykern.jit(do_not_specialize=["sizes", "plane", "channels", "points", "out_stride"])
+def sample(
     x_ptr: tl.tensor,
     grid_ptr: tl.tensor,
     out_ptr: tl.tensor,
@@ -123,25 +80,48 @@ def sample_tile(
     MODE: tl.constexpr,
     PADDING: tl.constexpr,
     ALIGN_CORNERS: tl.constexpr,
-    ALIGN: tl.constexpr,
+    SOURCE: tl.constexpr,
     CHANNELS: tl.constexpr,
     POINTS: tl.constexpr,
     PIXELS: tl.constexpr,
     PLANE_ALIGN: tl.constexpr,
+    POINT_ALIGN: tl.constexpr,
+    SHIFTED: tl.constexpr,
 ) -> None:
-    """Load whole planes as a tile, and gather from that. A plane has fewer than PIXELS pixels."""
-    points = tl.multiple_of(points, ALIGN)
-    out_stride = tl.multiple_of(out_stride, ALIGN)
+    """Each program samples CHANNELS channels of one image at POINTS of its points.
+
+    SOURCE is where the taps are read: "planes" is x itself, "interleaved" is what `interleave` made
+    of it, and "tile" is a copy of whole planes, each of fewer than PIXELS pixels.
+    `out_stride` is the distance between the output's channels.
+    """
     plane = tl.multiple_of(plane, PLANE_ALIGN)
-    point = tl.program_id(0) * POINTS + tl.arange(0, POINTS)[None, :]
-    channel = tl.program_id(1) * CHANNELS + tl.arange(0, CHANNELS)[:, None]
+    points = tl.multiple_of(points, POINT_ALIGN)
+    out_stride = tl.multiple_of(out_stride, POINT_ALIGN)
+    first = tl.program_id(0) * (POINTS - 2 if SHIFTED else POINTS)
+    point = first + tl.arange(0, POINTS)[None, :]
+    if SHIFTED:
+        point = tl.maximum(point - 1, 0)
+    lane = tl.arange(0, CHANNELS)[:, None]
+    channel = tl.program_id(1) * CHANNELS + lane
     n = tl.program_id(2)
     row = n * channels + channel
-    wanted = point < points
 
-    coordinates = load_coordinates(grid_ptr, n * points + point, wanted, len(sizes))
-    pixel = tl.arange(0, PIXELS)[None, :]
-    exists = (channel < channels) & (pixel < plane)
-    image = tl.load(x_ptr + row * plane + pixel, exists).to(tl.float32)
-    value = interpolate(read_tile, image, coordinates, sizes, plane, MODE, PADDING, ALIGN_CORNERS)
-    tl.store(out_ptr + row * out_stride + point, value, wanted & (channel < channels))
+    grid_ptr += (n * points + point) * len(sizes)
+    coordinates = [
+        tl.load(grid_ptr + axis, point < points).to(tl.float32) for axis in range(len(sizes))
+    ]
+    if SOURCE == "planes":
+        read, image = read_planes, x_ptr + tl.minimum(row, (n + 1) * channels - 1) * plane
+    elif SOURCE == "interleaved":
+        group = n * tl.num_programs(1) + tl.program_id(1)
+        read, image = read_interleaved, x_ptr + group * (plane + 1) * CHANNELS + lane
+    else:
+        pixel = tl.arange(0, PIXELS)[None, :]
+        exists = (channel < channels) & (pixel < plane)
+        read, image = read_tile, tl.load(x_ptr + row * plane + pixel, exists).to(tl.float32)
+    value = interpolate(read, image, coordinates, sizes, plane, MODE, PADDING, ALIGN_CORNERS)
+
+    if SHIFTED:
+        store_shifted(out_ptr, row * out_stride, first, points, value, channel < channels)
+    else:
+        tl.store(out_ptr + row * out_stride + point, value, (point < points) & (channel < channels))

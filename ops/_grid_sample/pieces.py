@@ -26,7 +26,7 @@ def plan(x: Spec, grid: Spec, sampling: Sampling) -> Plan:
 
     def choose(n: int, c: int, p: int) -> variants.Launch:
         work = variants.Work(n, c, tuple(sizes[::-1]), plane, p, points, x.dtype, sampling)
-        return variants.choose(work)
+        return variants.prepare(work, variants.choose(work))
 
     launches = [choose(*(part.stop - part.start for part in piece)) for piece in pieces]
 

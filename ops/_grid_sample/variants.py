@@ -1,17 +1,31 @@
-"""Which kernel runs a piece of work, and on what tiles."""
+"""Where a piece of work reads its taps from, and on what tiles. The figures suit an H200."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pykern
-from pykern import Tensor, cdiv, next_power_of_2
+from pykern import Tensor, cdiv
 
 from .._arrays import DType
-from .._sizes import alignment, binding_capacity
+from .._sizes import binding_capacity
 from .contract import TAPS_PER_AXIS, Sampling
-from .kernels import interleave, sample_memory, sample_tile
+from .kernels import interleave, sample
 
 Launch = Callable[[Tensor, Tensor, Tensor], None]
+
+FEW_POINTS = 32
+TINY_TILE_PIXELS = 384
+TILE_PIXELS = 4352
+# A large tile leaves room for one program on each multiprocessor, and a second wave costs double.
+ONE_WAVE = 132
+# Channels, points and warps of a program with a large tile, smallest first, by x's item size.
+ONE_WAVE_SHAPES = {
+    4: ((1, 512, 16), (1, 1024, 32), (2, 768, 8), (2, 1536, 16)),
+    2: ((1, 512, 8), (1, 1024, 16), (2, 1024, 16), (2, 2048, 32)),
+}
+# With fewer reads than this, interleaving saves less than its dispatch costs.
+INTERLEAVE_READS = 5_000_000
+INTERLEAVE_BLOCK = 1024
 
 
 class Work(NamedTuple):
@@ -30,64 +44,102 @@ class Work(NamedTuple):
     def taps(self) -> int:
         return int(TAPS_PER_AXIS[self.sampling.mode] ** len(self.sizes))
 
+    @property
+    def reads(self) -> int:
+        """From each plane."""
+        return self.taps * self.points
+
+    @property
+    def per_word(self) -> int:
+        return 4 // self.dtype.itemsize
+
+    def rows_align(self, run: int) -> bool:
+        """Whether every row of the output is a whole number of aligned runs."""
+        return self.points % run == self.out_stride % run == 0
+
 
 class Tiling(NamedTuple):
+    """The constants of `sample`."""
+
+    source: str
     channels: int
     points: int
-    run: int  # The adjacent points that one thread should own.
     warps: int
+    run: int  # The adjacent points that a thread should store at once.
+    pixels: int = 0
 
 
-def choose(work: Work) -> Launch:
-    run = 4 // work.dtype.itemsize
-    reads = work.taps * work.points
-    if work.plane < 4096 and reads >= 2 * work.plane and work.points >= 512:
-        return from_tile(work, Tiling(1, 256 * run, run, 8), 4096, alignment(work.plane, 4))
-    group = min(max(next_power_of_2(work.channels), 4), 16)
-    staged = work.batch * cdiv(work.channels, group) * group * work.plane
-    if work.channels >= 3 and reads >= 2 * work.plane and staged <= binding_capacity(work.dtype):
-        return from_interleaved(work, Tiling(group, 512 * run // group, run, 4), 1024, 4)
-    return from_planes(work, Tiling(min(work.channels, 2), 128 * run, run, 4))
+def choose(work: Work) -> Tiling:
+    if work.points <= FEW_POINTS:
+        return Tiling("planes", 16, 16, 4, 1)
+    return _tile(work) or _interleaved(work) or Tiling("planes", 1, 256, 4, work.per_word)
 
 
-def _constants(work: Work, tiling: Tiling) -> dict[str, Any]:
-    return {
-        "MODE": work.sampling.mode,
-        "PADDING": work.sampling.padding,
-        "ALIGN_CORNERS": work.sampling.align_corners,
-        "ALIGN": alignment(work.points, alignment(work.out_stride, tiling.run)),
-        "CHANNELS": tiling.channels,
-        "POINTS": tiling.points,
-        "num_warps": tiling.warps,
-    }
+def _tile(work: Work) -> Tiling | None:
+    """Workgroup memory serves random reads several times as fast as the cache does."""
+    if work.points < 1024 or work.reads < 8 * work.plane or not work.rows_align(work.per_word):
+        return None
+    if work.plane < TINY_TILE_PIXELS and work.taps <= 8:
+        channels = cdiv(work.channels, cdiv(work.channels, 4))
+        return Tiling("tile", channels, 1024, 8, work.per_word, TINY_TILE_PIXELS)
+    shapes = ONE_WAVE_SHAPES[work.dtype.itemsize]
+    # Unaligned planes get one shape only, to keep the pipelines few.
+    for channels, points, warps in shapes if work.plane % 4 == 0 else [(2, 1024, 16)]:
+        pixels = min(TILE_PIXELS, pykern.limits().max_workgroup_bytes // (4 * channels))
+        programs = work.batch * cdiv(work.channels, channels) * cdiv(work.points, points)
+        if work.plane < pixels and programs <= ONE_WAVE:
+            return Tiling("tile", channels, points, warps, work.per_word, pixels)
+    return None
 
 
-def from_planes(work: Work, tiling: Tiling, interleaved: bool = False, shift: bool = False) -> Launch:
-    programs = (cdiv(work.points + shift, tiling.points - 2 * shift), cdiv(work.channels, tiling.channels), work.batch)
-    kernel = sample_memory[programs]
-    sizes = (work.sizes, work.plane, work.channels, work.points, work.out_stride)
-    constants = _constants(work, tiling) | {"INTERLEAVED": interleaved, "SHIFT": shift}
-    return lambda x, grid, out: kernel(x, grid, out, *sizes, **constants)
+def _interleaved(work: Work) -> Tiling | None:
+    """With channels side by side, a tap uses all of the memory that it fetches."""
+    if (
+        work.channels == 1
+        or work.reads * min(work.channels, 8) < 16 * work.plane
+        or work.reads * work.channels * work.batch < INTERLEAVE_READS
+    ):
+        return None
+    # Up to 64 bytes of each pixel, with at most a quarter of the channels made up.
+    group = 16 * work.per_word
+    while group > 2 and 3 * cdiv(work.channels, group) * group > 4 * work.channels:
+        group //= 2
+    staged = work.batch * cdiv(work.channels, group) * group * (work.plane + 1)
+    if staged > binding_capacity(work.dtype):
+        return None
+    # A thread reads 16 bytes of a tap, at as many points as make a warp's stores 64 bytes long.
+    threads_per_point = cdiv(group, 4 * work.per_word)
+    run = 2 if threads_per_point == 4 and work.taps <= 8 else work.per_word
+    spread = work.taps > 16 or not work.rows_align(run)
+    return Tiling("interleaved", group, 128 * run // threads_per_point, 8 if spread else 4, run)
 
 
-def from_interleaved(work: Work, tiling: Tiling, pixels: int, warps: int, shift: bool = False) -> Launch:
+def prepare(work: Work, tiling: Tiling) -> Launch:
+    """The launch of this work, as a function of x, the grid and the output."""
+    shifted = not work.rows_align(tiling.run)
+    blocks = cdiv(work.points + shifted, tiling.points - 2 * shifted)
     groups = cdiv(work.channels, tiling.channels)
-    stage = interleave[cdiv((work.plane + 1) * tiling.channels, pixels), groups, work.batch]
-    sample = from_planes(work, tiling, interleaved=True, shift=shift)
-    shape = (work.batch, groups, work.plane + 1, tiling.channels)
-    constants = (tiling.channels, pixels)
+    kernel = sample[blocks, groups, work.batch]
+    arguments = (
+        *(work.sizes, work.plane, work.channels, work.points, work.out_stride),
+        *work.sampling,
+        *(tiling.source, tiling.channels, tiling.points, tiling.pixels),
+        4 if tiling.source == "tile" and work.plane % 4 == 0 else 1,
+        1 if shifted else tiling.run,
+        shifted,
+    )
 
     def launch(x: Tensor, grid: Tensor, out: Tensor) -> None:
-        staged = pykern.empty(shape, work.dtype)
-        stage(x, staged, work.plane, work.channels, *constants, num_warps=warps)
-        sample(staged, grid, out)
+        kernel(x, grid, out, *arguments, num_warps=tiling.warps)
 
-    return launch
+    if tiling.source != "interleaved":
+        return launch
+    size = (work.plane + 1) * tiling.channels
+    stage = interleave[cdiv(size, INTERLEAVE_BLOCK), groups, work.batch]
 
+    def stage_and_launch(x: Tensor, grid: Tensor, out: Tensor) -> None:
+        staged = pykern.empty((work.batch, groups, size), work.dtype)
+        stage(x, staged, work.plane, work.channels, tiling.channels, INTERLEAVE_BLOCK)
+        launch(staged, grid, out)
 
-def from_tile(work: Work, tiling: Tiling, pixels: int, plane_align: int) -> Launch:
-    programs = (cdiv(work.points, tiling.points), cdiv(work.channels, tiling.channels), work.batch)
-    kernel = sample_tile[programs]
-    sizes = (work.sizes, work.plane, work.channels, work.points, work.out_stride)
-    constants = _constants(work, tiling) | {"PIXELS": pixels, "PLANE_ALIGN": plane_align}
-    return lambda x, grid, out: kernel(x, grid, out, *sizes, **constants)
+    return stage_and_launch
