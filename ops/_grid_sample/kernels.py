@@ -9,13 +9,13 @@ from .taps import interpolate
 @pykern.jit
 def read_planes(image: tl.tensor, offset: tl.tensor, plane: tl.tensor | None) -> tl.tensor:
     inside = None if plane is None else offset < plane
-    return tl.load(image + offset.to(tl.int32), inside).to(tl.float32)
+    return tl.cast(tl.load(image + offset.to(tl.int32), inside), tl.float32)
 
 
 @pykern.jit
 def read_interleaved(image: tl.tensor, offset: tl.tensor, plane: tl.tensor | None) -> tl.tensor:
     pixel = offset if plane is None else tl.minimum(offset, plane)
-    return tl.load(image + pixel.to(tl.int32) * image.shape[0]).to(tl.float32)
+    return tl.cast(tl.load(image + pixel.to(tl.int32) * image.shape[0]), tl.float32)
 
 
 @pykern.jit

@@ -72,7 +72,7 @@ def _tricubic(x: torch.Tensor, grid: torch.Tensor, sampling: Sampling) -> torch.
     batch, channels, depth = x.shape[:3]
     step = max(SLICE_SAMPLES_AT_ONCE // (batch * channels * depth), 1)
     parts = []
-    for points in grid.reshape(batch, 1, -1, 3).split(step, 2):
+    for points in torch.split(grid.reshape(batch, 1, -1, 3), step, 2):
         slices = _torch_sample(x.flatten(1, 2), points[..., :2], sampling)
         columns = slices.reshape(batch, channels, depth, -1).movedim(-1, 1).flatten(0, 1)
         # Each column is the middle of five, so that no tap of weight 0 can meet an infinity.
@@ -137,7 +137,8 @@ def _float32_error(x: torch.Tensor, grid: torch.Tensor, sampling: Sampling) -> t
     gain = GAIN[sampling.mode]
     misplaced = sum(errors) * SLOPE[sampling.mode] * gain ** (rank - 1)
     rounded = (taps**rank + 2 * taps * rank) * ROUNDING * gain**rank
-    bound = misplaced * highest - misplaced * lowest + rounded * torch.maximum(highest, -lowest)
+    bound: torch.Tensor = misplaced * highest - misplaced * lowest
+    bound += rounded * torch.maximum(highest, -lowest)
     # A GPU may flush each subnormal term to zero; float16 has a last place down there too.
     info = torch.finfo(x.dtype)
     bound += max(2 * taps**rank * torch.finfo(torch.float32).tiny, info.tiny * info.eps)

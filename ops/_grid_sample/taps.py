@@ -41,7 +41,7 @@ def locate(
         near = reflect(coordinate)
     elif not is_clamped:
         near = tl.clamp(coordinate, -OUTSIDE, OUTSIDE)
-    position = near * (0.5 * extent) + 0.5 * last
+    position: tl.tensor = near * (0.5 * extent) + 0.5 * last
     if is_clamped:
         position = tl.clamp(position, 0.0, last)
     if MODE == "nearest":
@@ -51,7 +51,7 @@ def locate(
 
 
 @pykern.jit
-def cubic_weights(t: tl.tensor) -> Sequence[tl.tensor]:
+def cubic_weights(t: tl.tensor) -> Sequence[tl.tensor | float]:
     """Keys' kernel at the four pixels around a position that lies t past the second."""
     s = 1.0 - t
     outer = CUBIC_A * t * s
@@ -85,9 +85,9 @@ def axis_taps(
     PADDING: tl.constexpr,
     ALIGN_CORNERS: tl.constexpr,
 ) -> list[Tap]:
-    weights: Sequence[tl.tensor | float]
+    weights: Sequence[tl.tensor | float] = (1.0,)
     if MODE == "nearest":
-        first, weights = tl.math.rint(position).to(tl.int32), (1.0,)
+        first = tl.math.rint(position).to(tl.int32)
     else:
         floor = tl.floor(position)
         t = position - floor
