@@ -4,6 +4,7 @@ wgpu's Python objects cost tens of microseconds a call, more than a whole launch
 C directly, and `checked` raises what wgpu reports. Handles are released when Python drops them.
 """
 
+import atexit
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -87,6 +88,7 @@ class Gpu:
         self.target = replace(
             Target() if portable else self._native_target(), limits_loops=adapter.is_lavapipe
         )
+        atexit.register(self._wait_at_exit)
 
     def _native_target(self) -> Target:
         limits, features = self.limits, self.features
@@ -178,6 +180,11 @@ class Gpu:
         )
         handle = checked.wgpuDeviceCreateShaderModuleTrusted(self.device, descriptor, checks)
         return ffi.gc(handle, lib.wgpuShaderModuleRelease)
+
+    def _wait_at_exit(self) -> None:
+        """A driver that is still compiling or running may crash while the process is torn down."""
+        if os.getpid() == self._process:
+            self.wait()
 
     def check_process(self) -> None:
         """A forked child lacks the driver's threads, and would wait for them for ever."""

@@ -42,14 +42,15 @@ def test_the_interpreter_needs_neither_wgpu_nor_torch():
     assert (result.stdout, result.stderr) == ("[2.0, 4.0] set()\n", "")
 
 
-def test_exit_with_work_in_flight_is_quiet():
+def test_exit_with_work_in_flight_is_quiet(tmp_path):
     result = run_python(
         """
         import pykern, sample_kernels
         x = pykern.zeros(1 << 20)
         for _ in range(5):
             sample_kernels.scaled(x, x, 2.0)
-        """
+        """,
+        MESA_SHADER_CACHE_DIR=str(tmp_path),  # Empty, so that the driver is still compiling.
     )
     assert (result.returncode, result.stderr) == (0, "")
 
