@@ -8,6 +8,7 @@ from typing import Any
 import pykern
 from pykern import language
 from pykern._autotune import Autotuner
+from pykern._compiled import CompiledKernel
 from pykern._wrappers import Heuristics
 from pykern.language._unsupported import stand_in
 
@@ -15,6 +16,7 @@ from pykern.language._unsupported import stand_in
 _TRITON_VERSION = "3.6.0"
 # WebGPU does not tell. Launchers only size their grids by it, so any number gives right results.
 _MULTIPROCESSORS = 64
+_REGISTERS = 65536
 _WARP_SIZE = 32
 
 _SHARED_NAMES = ("Config", "autotune", "cdiv", "heuristics", "jit", "next_power_of_2")
@@ -32,6 +34,7 @@ def _torch_device() -> Any:
 
 def _device_properties(device: object = 0) -> dict[str, int]:
     return {
+        "max_num_regs": _REGISTERS,
         "max_shared_mem": pykern.limits().max_workgroup_bytes,
         "multiprocessor_count": _MULTIPROCESSORS,
         "warpSize": _WARP_SIZE,
@@ -96,7 +99,7 @@ def _contents() -> dict[str, dict[str, Any]]:
         "triton.runtime.autotuner": {**shared, **errors, **tuners},
         "triton.runtime.errors": errors,
         "triton.runtime.jit": {"jit": pykern.jit, **functions},
-        "triton.compiler": {**errors, "CompiledKernel": pykern.Kernel},
+        "triton.compiler": {**errors, "CompiledKernel": CompiledKernel},
         "triton.compiler.errors": errors,
         "triton.tools": {},
         "triton.tools.tensor_descriptor": {"TensorDescriptor": descriptor},

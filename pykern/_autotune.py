@@ -1,11 +1,12 @@
 """`pykern.autotune`: launching a kernel with the fastest of several configurations."""
 
 import logging
+import math
 import statistics
 import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
 import pykern
@@ -23,7 +24,8 @@ from pykern.runtime.trials import Trials
 _log = logging.getLogger("pykern")
 
 _MIN_ROUNDS, _MAX_ROUNDS = 3, 100
-_DEFAULT_MILLISECONDS = 25
+_DEFAULT_MILLISECONDS = 35
+_SOFTWARE_COMPILE_SECONDS = 2
 _PRUNING_KEYS = frozenset({"early_config_prune", "perf_model", "top_k"})
 
 
@@ -171,8 +173,14 @@ class Autotuner(Wrapper):
         def run(config: Config) -> float:
             return float(hooked(config, lambda: trials.time(graphs[config])))
 
+        # lavapipe takes seconds to compile each, and libraries list dozens.
+        is_software = executor.current().target.limits_loops
+        deadline = process_time() + (_SOFTWARE_COMPILE_SECONDS if is_software else math.inf)
         with trials:
             for config in configs:
+                if graphs and process_time() > deadline:
+                    _log.info("%s: no time to compile %s or later ones", self.kernel, config)
+                    break
                 completed = self._pass_down(None, args, self._configured(config, kwargs))
                 try:
                     graphs[config] = hooked(config, partial(trials.record, grid, args, completed))

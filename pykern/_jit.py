@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, overload
 
+from pykern._compiled import CompiledKernel
+from pykern._fingerprint import fingerprint
 from pykern.language._function import KernelFunction
 from pykern.runtime import launch
 from pykern.runtime.binder import make_binder
@@ -40,9 +42,14 @@ class Kernel(KernelFunction):
         else:
             self._launch(grid, *args, **kwargs)
 
-    def warmup(self, *args: Any, grid: Grid, **kwargs: Any) -> None:
+    def warmup(self, *args: Any, grid: Grid, **kwargs: Any) -> CompiledKernel:
         """Compile for these arguments without running."""
-        make_binder(self, launch.warm_up)(grid, *args, **kwargs)
+        return make_binder(self, CompiledKernel)(grid, *args, **kwargs)  # type: ignore[no-any-return]
+
+    @property
+    def cache_key(self) -> str:
+        """A digest of the source, helpers included. Libraries name generated files by it."""
+        return fingerprint(self)
 
     def wgsl(self, /, *args: Any, **kwargs: Any) -> str:
         """The WGSL that a launch with these arguments would run.

@@ -1,15 +1,22 @@
 """Compile-time values."""
 
+import inspect
 import operator
 from collections.abc import Callable
 from typing import Any
+
+import pykern.language as tl
 
 
 class constexpr:
     """As an annotation, marks a compile-time parameter or local. As a call, wraps a global."""
 
     def __init__(self, value: Any) -> None:
-        self.value = unwrap(value)
+        # As a decorator, it is the older spelling of constexpr_function.
+        self.value = tl.constexpr_function(value) if inspect.isfunction(value) else unwrap(value)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.value(*args, **kwargs)
 
     def __class_getitem__(cls, _: Any) -> type["constexpr"]:
         return cls

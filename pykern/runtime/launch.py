@@ -148,14 +148,6 @@ def shader_text(
     return lower_launch(kernel, _for_compiling(kernel, values), grid_spec, num_warps, target).wgsl
 
 
-def warm_up(
-    kernel: Kernel, grid: Any, values: Values, _keys: Values, _buffers: list[Any], num_warps: Any
-) -> None:
-    """Compile for a launch without making it."""
-    if not executor.interpreting():
-        compiled(kernel, resolve_grid(kernel, grid, values), values, num_warps)
-
-
 def compiled(kernel: Kernel, grid: Box, values: Values, num_warps: Any) -> Shader:
     grid_spec, _ = dispatch_box(grid)
     return _variant(kernel, _for_compiling(kernel, values), grid_spec, num_warps)[0].shader
