@@ -41,8 +41,8 @@ def encode(bits: tl.tensor, position: tl.tensor, dtype: tl.constexpr) -> tl.tens
     if dtype.primitive_bitwidth == 16:
         # The low half is free to hold position and sign. The bias puts -inf at the bottom of
         # int32, so that negative NaNs wrap to the top.
-        bias: tl.tensor = INT_MIN + infinity(dtype) + 2 * (POSITIONS - position)
-        return (bits ^ (sign & INT_MAX)) + bias
+        bias = INT_MIN + infinity(dtype) + 2 * (POSITIONS - position)
+        return tl.add(bits ^ (sign & INT_MAX), bias)
     # Negative NaNs wrap onto the positive ones, which leaves 2**23 keys free for the zeros.
     nonzero = tl.where(bits < 0, infinity(dtype) - bits, bits)
     return tl.where((bits & INT_MAX) == 0, sign - 2 * position, nonzero)
@@ -84,7 +84,7 @@ def load_bits(ptr: tl.tensor, offset: tl.tensor, mask: tl.tensor) -> tl.tensor:
     """Masked elements count as padding."""
     integer_ptr, shift = as_integers(ptr)
     padding = lowest(ptr.dtype.element_ty) >> shift
-    return tl.load(integer_ptr + offset, mask=mask, other=padding).to(tl.int32) << shift
+    return tl.cast(tl.load(integer_ptr + offset, mask=mask, other=padding), tl.int32) << shift
 
 
 @pykern.jit

@@ -51,7 +51,7 @@ def pool_scan(
     dtype: tl.constexpr = x_ptr.dtype.element_ty
     tracks: tl.constexpr = LONG or index_ptr is not None
     if DENSE:
-        columns, dilation = 1, 1
+        columns = dilation = tl.full((), 1, tl.int32)
         length, kernel = tl.multiple_of(length, ALIGN), tl.multiple_of(kernel, ALIGN)
         stride, start = tl.multiple_of(stride, ALIGN), tl.multiple_of(start, ALIGN)
     output = tl.program_id(0) * (BLOCK // LANES) + tl.arange(0, BLOCK // LANES)
