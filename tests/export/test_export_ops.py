@@ -5,7 +5,7 @@ import pytest
 import test_edge_inputs as edges
 import test_grid_sample as sampling
 import test_max_pool as pooling
-from strategies import BFLOAT16, FLOATS, special_values
+from strategies import FLOATS, special_values
 
 import pykern
 from pykern import ops
@@ -39,18 +39,11 @@ def test_max_pool(browser, shape, dtype, attrs, kernels):
     assert exported == [f"pool_{kernel}" for kernel in kernels]
 
 
-@pytest.mark.parametrize("variant", sampling.VARIANTS)
-def test_grid_sample(browser, variant):
-    kernels, *shapes = sampling.VARIANTS[variant]
-    exported = []
-    for rank, mode, padding, dtype in [
-        (2, "linear", "zeros", np.float32),
-        (2, "cubic", "reflection", np.float16),
-        (3, "linear", "border", BFLOAT16),
-    ]:
-        x, grid = sampling.random_inputs(2, *shapes[rank - 2], dtype, dtype)
-        exported.append(check(browser, "GridSample", x, grid, mode=mode, padding_mode=padding))
-    assert kernels in exported
+@pytest.mark.parametrize(*sampling.test_every_variant.pytestmark[0].args)
+def test_grid_sample(browser, variant, shapes, mode, padding, dtype):
+    x, grid = sampling.random_inputs(*shapes, dtype)
+    check(browser, "GridSample", x, grid, mode=mode, padding_mode=padding)
+    assert browser.launches[-1].arguments["SOURCE"] == variant[0]
 
 
 @pytest.mark.parametrize(("rank", "mode"), [(2, "nearest"), (3, "nearest"), (3, "cubic")])
