@@ -103,7 +103,7 @@ torch.testing.assert_close(x.detach(), goal.atanh())
 def test_a_whole_triton_file_trains(tmp_path):
     (tmp_path / "kernels.py").write_text(TRITON_FILE)
     (tmp_path / "train.py").write_text(SCRIPT)
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run(
         [sys.executable, tmp_path / "train.py"], env=environment, capture_output=True, text=True
     )

@@ -84,7 +84,8 @@ def load_bits(ptr: tl.tensor, offset: tl.tensor, mask: tl.tensor) -> tl.tensor:
     """Masked elements count as padding."""
     integer_ptr, shift = as_integers(ptr)
     padding = lowest(ptr.dtype.element_ty) >> shift
-    return tl.cast(tl.load(integer_ptr + offset, mask=mask, other=padding), tl.int32) << shift
+    bits: tl.tensor = tl.load(integer_ptr + offset, mask=mask, other=padding).to(tl.int32) << shift
+    return bits
 
 
 @pykern.jit

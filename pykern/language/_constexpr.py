@@ -13,7 +13,9 @@ class constexpr:
 
     def __init__(self, value: Any) -> None:
         # As a decorator, it is the older spelling of constexpr_function.
-        self.value = tl.constexpr_function(value) if inspect.isfunction(value) else unwrap(value)
+        self.value: Any = (
+            tl.constexpr_function(value) if inspect.isfunction(value) else unwrap(value)
+        )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.value(*args, **kwargs)

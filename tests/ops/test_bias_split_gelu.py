@@ -28,6 +28,13 @@ def normal(*shape):
     return np.random.default_rng(0).standard_normal(shape, np.float32) * 2
 
 
+def test_only_a_gate_that_vanishes_in_float32_may_turn_infinity_into_nan():
+    x = np.array([np.inf, np.inf, np.inf, 1e-40, -20, -5], np.float32)
+    bias = np.zeros(6, np.float32)
+    assert_right(ops.bias_split_gelu(x, bias), x, bias)
+    assert not judge(np.full(3, np.nan, np.float32), x, bias).ok
+
+
 @quick(50)
 @given(data=st.data())
 def test_any_shapes_and_layouts(data):

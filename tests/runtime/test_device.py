@@ -19,7 +19,7 @@ from pykern.runtime import executor as executors
 
 
 def run_python(code, **environment):
-    folders = [Path(pykern.__file__).parent.parent, Path(__file__).parent]
+    folders = [Path(pykern.__file__).parent.parent, Path(__file__).parent, *sys.path]
     inherited = {name: value for name, value in os.environ.items() if name != "PYKERN_INTERPRET"}
     return subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)],
