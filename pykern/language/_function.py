@@ -39,8 +39,16 @@ class KernelFunction:
     def __repr__(self) -> str:
         return f"<kernel {self.__name__}>"
 
-    @functools.cached_property
+    @property
     def src(self) -> str:
+        """The source from `def` on, unindented, as Triton gives it to code generators."""
+        decorator_lines = self.tree.lineno - self.fn.__code__.co_firstlineno
+        lines = self._source.split("\n")[decorator_lines:]
+        indent = lines[0][: self.tree.col_offset]
+        return "\n".join([line.removeprefix(indent) for line in lines])
+
+    @functools.cached_property
+    def _source(self) -> str:
         """The function's source, decorators included."""
         lines = self._file_lines[self.fn.__code__.co_firstlineno - 1 :]
         if not lines or self.__name__ == "<lambda>":
@@ -58,8 +66,8 @@ class KernelFunction:
     def parse(self) -> ast.FunctionDef:
         """The function's syntax, with the lines and columns of its file."""
         first_line = self.fn.__code__.co_firstlineno
-        indented = self.src[0].isspace()
-        module = ast.parse("if 1:\n" + self.src if indented else self.src)
+        indented = self._source[0].isspace()
+        module = ast.parse("if 1:\n" + self._source if indented else self._source)
         ast.increment_lineno(module, first_line - 1 - indented)
         for node in ast.walk(module):
             if isinstance(node, ast.FunctionDef):

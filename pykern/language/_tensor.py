@@ -70,6 +70,10 @@ class tensor:
     def T(self) -> tensor:
         return tl.trans(self)
 
+    def item(self) -> tensor:
+        """The only element of a tile, as a scalar."""
+        return tl.reshape(self, ())
+
     def _known(self) -> Number | None:
         return None if self.shape else backend().known(self)
 
@@ -147,6 +151,7 @@ class tensor:
     reduce, sum, xor_sum = _method("reduce"), _method("sum"), _method("xor_sum")
     max, argmax = _method("max"), _method("argmax")
     min, argmin = _method("min"), _method("argmin")
+    reduce_or, histogram = _method("reduce_or"), _method("histogram")
     associative_scan = _method("associative_scan")
     cumsum, cumprod = _method("cumsum"), _method("cumprod")
     exp, exp2, log, log2 = _method("exp"), _method("exp2"), _method("log"), _method("log2")

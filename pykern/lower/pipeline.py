@@ -42,6 +42,9 @@ def lower(
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         try:
             return _run_passes(function, arguments, grid, num_warps, target)
+        except CompileError as error:
+            # It shows the kernel's own lines. The compiler's dozens of frames would bury those.
+            raise error.with_traceback(None) from None
         finally:
             sys.setrecursionlimit(limit)
             if collects:

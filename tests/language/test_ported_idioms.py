@@ -65,3 +65,32 @@ def test_only_lavapipe_cuts_a_slow_tuning_short(monkeypatch):
     assert_same(x, expected)
     is_lavapipe = _autotune.executor.current().target.limits_loops
     assert list(tuned.configs_timings) == (configs[:2] if is_lavapipe else configs)
+
+
+@pykern.jit
+def tally(x, out):
+    values = tl.load(x + tl.arange(0, 16))
+    bias = tl.load(x + tl.arange(0, 1)).item() + values.reduce_or(0)
+    tl.store(out + tl.arange(0, 4), values.histogram(4) + bias)
+
+
+def test_rarer_methods(executor):
+    x, out = np.array([2, 0, 1, 2] * 4, np.int32), np.zeros(4, np.int32)
+    tally[(1,)](x, out)
+    assert_same(out, np.bincount(x, minlength=4) + 2 + 3)
+
+
+def test_src_is_a_definition_to_paste_into_generated_code():
+    @pykern.jit(
+        do_not_specialize=["x"],
+    )
+    def twice(x):
+        return x + x
+
+    assert twice.src == "def twice(x):\n    return x + x\n"
+
+
+def test_a_refusal_leaves_out_the_compilers_frames():
+    with pytest.raises(pykern.CompileError, match="a pointer is needed") as caught:
+        tally.wgsl(1.5, 2.5)
+    assert not [entry for entry in caught.traceback if "frontend" in str(entry.path)]
