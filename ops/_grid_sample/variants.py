@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import pykern
-from pykern import Tensor, cdiv
+from pykern import Tensor, cdiv, next_power_of_2
 
 from .._arrays import DType
 from .._sizes import binding_capacity
@@ -72,7 +72,13 @@ class Tiling(NamedTuple):
 def choose(work: Work) -> Tiling:
     if work.points <= FEW_POINTS:
         return Tiling("planes", 16, 16, 4, 1)
-    return _tile(work) or _interleaved(work) or Tiling("planes", 1, 256, 4, work.per_word)
+    return _tile(work) or _interleaved(work) or _planes(work)
+
+
+def _planes(work: Work) -> Tiling:
+    """One channel at a time, because the cache then holds the most of a plane."""
+    is_small = work.batch * work.channels * work.points <= ONE_WAVE * 1024
+    return Tiling("planes", 1, 256, 8 // work.per_word if is_small else 4, work.per_word)
 
 
 def _tile(work: Work) -> Tiling | None:
@@ -100,10 +106,11 @@ def _interleaved(work: Work) -> Tiling | None:
         or work.reads * work.channels * work.batch < INTERLEAVE_READS
     ):
         return None
-    # Up to 64 bytes of each pixel, with at most a quarter of the channels made up.
-    group = 16 * work.per_word
-    while group > 2 and 3 * cdiv(work.channels, group) * group > 4 * work.channels:
-        group //= 2
+    # Up to 64 bytes of each pixel; 32, where over a quarter of the channels would be made up.
+    widest = 16 * work.per_word
+    if 3 * cdiv(work.channels, widest) * widest > 4 * work.channels:
+        widest //= 2
+    group = min(next_power_of_2(work.channels), widest)
     staged = work.batch * cdiv(work.channels, group) * group * (work.plane + 1)
     if staged > binding_capacity(work.dtype):
         return None
