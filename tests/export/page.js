@@ -27,14 +27,13 @@ const arrayFor = (dtype) => {
 
 globalThis.runEncoded = async (kernel, inputs) => {
   const arrays = inputs.map(([name, text]) => {
-    const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+    const bytes = Uint8Array.fromBase64(text);
     return [name, new (arrayFor(kernel.inputs[name].dtype))(bytes.buffer)];
   });
   return Object.entries(await kernel.run(Object.fromEntries(arrays))).map(([name, array]) => {
     const { dtype, shape } = kernel.outputs[name];
     if (!(array instanceof arrayFor(dtype))) throw new Error(`${name} is no array of ${dtype}`);
-    const letters = Array.from(new Uint8Array(array.buffer), (byte) => String.fromCharCode(byte));
-    return [name, dtype, shape, btoa(letters.join(""))];
+    return [name, dtype, shape, new Uint8Array(array.buffer).toBase64()];
   });
 };
 

@@ -27,7 +27,7 @@ from examples import (
 PIXELS = """() => {
     const canvas = document.querySelector("canvas");
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    return btoa(Array.from(data, (byte) => String.fromCharCode(byte)).join(""));
+    return new Uint8Array(data).toBase64();
 }"""
 COUNT_FRAMES = """
     const draw = CanvasRenderingContext2D.prototype.putImageData;
