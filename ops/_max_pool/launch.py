@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import pykern
 from pykern import Tensor
 
-from .._flat import DEFAULT_THREADS
+DEFAULT_THREADS = 128
 
 
 class Launch(NamedTuple):
