@@ -31,6 +31,7 @@ class Kernel(KernelFunction):
             self, do_not_specialize, do_not_specialize_on_alignment
         )
         self._variants: dict[Hashable, Variant] = {}
+        self.__globals__ = fn.__globals__  # For code generators, which paste `src` elsewhere.
 
     def __getitem__(self, grid: Grid) -> Callable[..., None]:
         return functools.partial(self._launch, grid)

@@ -94,6 +94,7 @@ def _workgroup_size(facts: Facts, num_warps: int | None) -> int:
     while num_warps is None and max(sizes, default=1) > threads * MAX_UNROLLED_SLOTS:
         threads *= 2
     # lavapipe's compile time grows faster than one thread's code, and its speed ignores the size.
-    while facts.target.limits_loops and sum(n // threads for n in sizes if n > threads) > _CPU_CODE:
+    budget = _CPU_CODE // 4 if facts.needs_short_code else _CPU_CODE
+    while facts.target.limits_loops and sum(n // threads for n in sizes if n > threads) > budget:
         threads *= 2
     return min(threads, 1 << (facts.target.max_threads.bit_length() - 1))

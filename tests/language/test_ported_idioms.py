@@ -88,9 +88,26 @@ def test_src_is_a_definition_to_paste_into_generated_code():
         return x + x
 
     assert twice.src == "def twice(x):\n    return x + x\n"
+    assert twice.__globals__ is globals()
 
 
 def test_a_refusal_leaves_out_the_compilers_frames():
     with pytest.raises(pykern.CompileError, match="a pointer is needed") as caught:
         tally.wgsl(1.5, 2.5)
     assert not [entry for entry in caught.traceback if "frontend" in str(entry.path)]
+
+
+@pykern.jit
+def cube(x, out):
+    at = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)
+    tile = tl.load(x + at)
+    tl.store(out + at, tl.dot(tl.dot(tile, tile), tile))
+
+
+def test_chained_products_in_one_warp():
+    x = (np.arange(4096, dtype=np.float32) % 7 - 3).reshape(64, 64)
+    out = np.zeros_like(x)
+    cube[(1,)](x, out, num_warps=1)
+    assert_same(out, x @ x @ x)
+    if pykern.runtime.executor.current().target.limits_loops:
+        assert cube.wgsl(x, out, num_warps=1).count("\n") < 1000

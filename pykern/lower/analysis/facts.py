@@ -36,6 +36,9 @@ class Facts:
         if self.fences:
             self.fences |= {a for a in self.accesses if a.op == "atomic" and a.numel == 1}
         self.unsteady = self._find_unsteady()
+        # lavapipe's compile time grows with a thread's accesses times its barriers: dots add both.
+        dots = sum(value.op == "dot" for value in self.values)
+        self.needs_short_code = target.limits_loops and dots > 1
 
     def is_written(self, access: Value) -> bool:
         return self.pointers[access.attr.argument].buffer in self.written_buffers

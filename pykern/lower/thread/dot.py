@@ -47,8 +47,8 @@ def dot(code: Tiles, value: Value) -> None:
     with code.over(layout) as points:
         for point in points:
             code.put(totals, point, code.element(start, point), is_final=False)
-    step = _VECTOR
-    while step < depth and 2 * step * layout.slots <= _UNROLLED_PRODUCTS:
+    step, longest = _VECTOR, _VECTOR if code.facts.needs_short_code else depth
+    while step < longest and 2 * step * layout.slots <= _UNROLLED_PRODUCTS:
         step *= 2
     with code.counted(-(-inner // depth), "chunk") as chunk:
         first = algebra.scale(chunk, depth)
