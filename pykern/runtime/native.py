@@ -24,6 +24,8 @@ Handle = Any
 Usage = wgpu.BufferUsage
 GpuError = wgpu.GPUError
 
+# wgpu packs buffers end to end, so one odd size would push all later ones off their cache lines.
+_ALLOCATION_UNIT = 512
 _FEATURES = frozenset(
     {
         "shader-f64",
@@ -111,8 +113,10 @@ class Gpu:
         )
 
     def buffer(self, size: int, usage: int, mapped: bool = False) -> Buffer:
+        padded = size + -size % _ALLOCATION_UNIT
+        length = padded if padded <= self.limits["max-buffer-size"] else size
         descriptor = ffi.new(
-            "WGPUBufferDescriptor *", {"usage": usage, "size": size, "mappedAtCreation": mapped}
+            "WGPUBufferDescriptor *", {"usage": usage, "size": length, "mappedAtCreation": mapped}
         )
         try:
             handle = checked.wgpuDeviceCreateBuffer(self.device, descriptor)
