@@ -1,7 +1,5 @@
 import importlib
 import json
-import re
-import runpy
 from pathlib import Path
 
 import pytest
@@ -59,11 +57,3 @@ def test_the_comparison_times_only_results_that_match():
     assert same["ratio"] == pytest.approx(same["pykern, us"] / same["Triton, us"])
     off = compare_triton.compare(work, peer=Off)
     assert off == {"match": False, "difference": pytest.approx(1e-3, rel=0.01)}
-
-
-def test_the_manual_s_snippets_run(executor, tmp_path):
-    page = (ROOT / "docs" / "kernels.md").read_text(encoding="utf-8")
-    snippets = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
-    script = tmp_path / "snippets.py"
-    script.write_text("\n".join(snippets), encoding="utf-8")
-    assert "row_norms" in runpy.run_path(str(script))

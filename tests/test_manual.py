@@ -1,0 +1,46 @@
+"""Every Python snippet of the README and the manual runs, each page as one script."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "examples" / "README.md"]
+
+
+def snippets(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def run(page, folder):
+    (folder / "page.py").write_text("\n".join(snippets(page)), "utf-8")
+    (folder / "my_triton_kernels.py").write_text("import triton\nimport triton.language as tl\n")
+    done = subprocess.run(
+        [sys.executable, "page.py"],
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", filter(snippets, PAGES[1:]), ids=lambda page: page.name)
+def test_a_page_runs(page, tmp_path):
+    run(page, tmp_path)
+
+
+def test_the_readme_prints_what_it_says(tmp_path):
+    (promised,) = re.findall(r"print\(.*\)  # (.*)", snippets(PAGES[0])[0])
+    assert run(PAGES[0], tmp_path) == promised + "\n"
+
+
+def test_links_lead_to_files():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
