@@ -30,7 +30,7 @@ def run(page, folder):
     return done.stdout
 
 
-@pytest.mark.parametrize("page", filter(snippets, PAGES[1:]), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(snippets, PAGES[1:])), ids=lambda page: page.name)
 def test_a_page_runs(page, tmp_path):
     run(page, tmp_path)
 
@@ -42,5 +42,6 @@ def test_the_readme_prints_what_it_says(tmp_path):
 
 def test_links_lead_to_files():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text("utf-8")):
+        prose = re.sub(r"(`+).*?\1", "", page.read_text("utf-8"), flags=re.DOTALL)
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
