@@ -4,7 +4,6 @@ import fnmatch
 import importlib
 import importlib.resources
 import importlib.util
-import inspect
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Sequence
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from pykern.bench._cases import Case, read_cases
 from pykern.bench._errors import UsageError, describe, quote
+from pykern.bench._signature import positional_names
 from pykern.bench.protocol import Op
 
 # Modules, not ops: a reference imports torch, which listing the cases does not need.
@@ -76,6 +76,8 @@ class Catalog:
 
     def bind(self, case: Case) -> Case:
         """The case as its op is called: above all, with its inputs in the op's order."""
+        if short_name(case.op) in map(short_name, _BUILT_IN):  # None has a float attribute.
+            case = replace(case, attrs={key: _whole(value) for key, value in case.attrs.items()})
         if case.op == "ai.onnx.MaxPool" and len(case.outputs) > 1:
             # ONNX asks for the indices by naming a second output.
             case = replace(case, attrs={**case.attrs, "return_indices": True})
@@ -83,11 +85,11 @@ class Catalog:
             return case
         op = self.op(case.op)
         inputs = {tensor.name.lower(): tensor for tensor in case.inputs}
-        signatures = [_positional_names(f)[: len(case.inputs)] for f in (op.run, op.reference)]
+        signatures = [positional_names(f)[: len(case.inputs)] for f in (op.run, op.reference)]
         for names in signatures:
             if len(names) == len(case.inputs) and set(names) == set(inputs):
                 return replace(case, inputs=tuple(inputs[name] for name in names))
-        parameters = max(signatures, key=len)
+        parameters = [name for name in max(signatures, key=len) if name not in case.attrs]
         if not parameters:
             return case
         raise UsageError(
@@ -150,12 +152,11 @@ def _matches(name: str, pattern: str, names: set[str]) -> bool:
     return pattern in name or fnmatch.fnmatchcase(name, pattern)
 
 
-def _positional_names(function: Callable[..., object]) -> list[str]:
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except ValueError:  # torch's own functions have no signature.
-        return []
-    return [p.name.lower() for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+def _whole(value: object) -> object:
+    """JSON has one kind of number, so 2.0 is how some programs write 2."""
+    if isinstance(value, list):
+        return [entry if isinstance(entry, list) else _whole(entry) for entry in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _load(path: Path) -> list[Op]:

@@ -13,6 +13,7 @@ import pykern
 from pykern.bench._cases import Case
 from pykern.bench._catalog import Catalog, short_name
 from pykern.bench._console import progress, say
+from pykern.bench._errors import UsageError, describe
 from pykern.bench._kernels import copy
 from pykern.bench._results import write_json
 from pykern.bench._shaders import capture_case
@@ -156,7 +157,11 @@ def _lowering_ms(catalog: Catalog, cases: Sequence[Case]) -> dict[str, list[floa
     times: dict[str, list[float]] = {}
     with progress("lowering", len(cases)) as bar:
         for case in cases:
-            for launch in capture_case(catalog.op(case.op), case).launches:
+            try:
+                graph = capture_case(catalog.op(case.op), case)
+            except Exception as error:
+                raise UsageError(f"{case.place}: {describe(error)}") from None
+            for launch in graph.launches:
                 start = time.perf_counter()
                 launch.kernel.wgsl(**launch.arguments, num_warps=launch.num_warps)
                 name = f"{short_name(case.op)} {launch.kernel.__name__}"

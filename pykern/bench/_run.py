@@ -1,14 +1,17 @@
 """Verify and time one case."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from pykern import Tensor
 from pykern.bench import verify
 from pykern.bench._cases import Case
 from pykern.bench._catalog import short_name
 from pykern.bench._errors import describe
-from pykern.bench._inputs import Array, generate
+from pykern.bench._inputs import Array, TensorSpec, generate
 from pykern.bench._results import Result
+from pykern.bench._signature import check_names, makes_its_outputs
 from pykern.bench._timing import empty_outputs, time_op
 from pykern.bench.protocol import Op
 
@@ -30,18 +33,29 @@ class Trial:
 
 
 def prepare(op: Op, case: Case) -> Trial:
-    """Raises ValueError if the case declares other outputs than the op has."""
+    """Raises ValueError or TypeError if the case does not suit the op."""
+    check_names(op, case)
     inputs = [generate(spec) for spec in case.inputs]
+    if makes_its_outputs(op):
+        # The op goes first: a reference words a bad argument badly, and its memory has no limit.
+        results = op.run(*verify.arguments(op, inputs), **case.attrs)
+        if results is not None:
+            _in_order(case, results if isinstance(results, tuple) else (results,))
     expectation = verify.expect(op, inputs, case.attrs, len(case.outputs))
-    actual = [f"{a.dtype}{list(a.shape)}" for a in map(verify.to_numpy, expectation.outputs)]
+    outputs = _in_order(case, map(verify.to_numpy, expectation.outputs))
+    return Trial(op, replace(case, outputs=outputs), inputs, expectation)
+
+
+def _in_order(case: Case, results: Iterable[Array | Tensor]) -> tuple[TensorSpec, ...]:
+    """The declared outputs in the order of the results, if they agree."""
+    actual = [f"{result.dtype}{list(result.shape)}" for result in results]
     declared = [str(spec) for spec in case.outputs]
     # Outputs are told apart by dtype and shape, because the order of a file's keys means nothing.
     if sorted(declared) != sorted(actual):
         raise ValueError(
             f"the case declares outputs {', '.join(declared)}, and the op gives {', '.join(actual)}"
         )
-    outputs = tuple(sorted(case.outputs, key=lambda spec: actual.index(str(spec))))
-    return Trial(op, replace(case, outputs=outputs), inputs, expectation)
+    return tuple(sorted(case.outputs, key=lambda spec: actual.index(str(spec))))
 
 
 def run_case(op: Op, case: Case, copy_gbps: float | None) -> Result:

@@ -9,12 +9,14 @@ from pykern.bench._cases import Case
 from pykern.bench._catalog import Catalog, short_name
 from pykern.bench._errors import describe
 from pykern.bench._inputs import generate
+from pykern.bench._signature import check_names
 from pykern.bench._timing import empty_outputs
 from pykern.bench.protocol import Op
 
 
 def capture_case(op: Op, case: Case) -> pykern.Graph:
     """The launches of one call."""
+    check_names(op, case)
     args = verify.arguments(op, [generate(spec) for spec in case.inputs])
     out = empty_outputs(case)
     with pykern.capture() as graph:
@@ -29,7 +31,7 @@ def show(catalog: Catalog, cases: Sequence[Case]) -> bool:
         try:
             shaders = capture_case(catalog.op(case.op), case).shaders()
         except Exception as error:
-            print(f"FAILED {case.name}: {describe(error)}", file=sys.stderr)
+            print(f"FAILED {case.name}: {case.file.name}: {describe(error)}", file=sys.stderr)
             ok, shaders = False, {}
         for kernel, wgsl in shaders.items():
             print(f"// {short_name(case.op)}, case {case.name}, kernel {kernel}\n{wgsl}\n")

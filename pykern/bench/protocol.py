@@ -31,7 +31,8 @@ def _exact(*inputs: torch.Tensor, **attrs: Any) -> Tolerance:
 class Op:
     """An op that can be verified and timed. Each function takes (*inputs, **attrs).
 
-    run: computes on `pykern.Tensor`s, and also takes `out=` (a tuple, for several outputs).
+    run: computes on `pykern.Tensor`s, and also takes `out=` (a tuple, for several outputs). If
+        that defaults to None, it is first called without, to check a case's arguments.
     reference: gives the right output, or a tuple of them, from torch tensors on the CPU.
     tolerance: says how far the first output may be from it; further outputs must be exact.
     peer: returns a function of the inputs alone, the op as a torch user would write it. It raises

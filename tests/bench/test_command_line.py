@@ -74,6 +74,48 @@ def test_a_second_output_asks_max_pool_for_its_indices():
     assert main(toy(case, op="maxpool")) == 0
 
 
+def built_in(op, attrs, output, **inputs):
+    def tensor(given):
+        if isinstance(given, list):
+            return {"dtype": "float32", "shape": given}
+        return {"dtype": "float32", "shape": [], "data": {"kind": "constant", "value": given}}
+
+    inputs = {name: tensor(given) for name, given in inputs.items()}
+    case = {"name": "a", "attrs": attrs, "inputs": inputs, "outputs": {"y": tensor(output)}}
+    return toy(case, op=op)
+
+
+def test_whole_attributes_may_be_written_as_floats():
+    attrs = {"kernel_shape": [2.0], "strides": [2.0], "ceil_mode": 1.0}
+    assert main([*built_in("MaxPool", attrs, [1, 1, 3], x=[1, 1, 5]), "--check"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("op", "attrs", "inputs", "complaint"),
+    [
+        (
+            "MaxPool",
+            {"kernel_shape": [2], "stride": [1]},
+            {"x": [1, 1, 4]},
+            "no attribute 'stride'",
+        ),
+        ("MaxPool", {"kernel_shape": [2.5]}, {"x": [1, 1, 4]}, "kernel_shape must be a sequence"),
+        ("MaxPool", {}, {"x": [1, 1, 4]}, "lack kernel_shape, which MaxPool needs"),
+        ("GridSample", {}, {"x": [1, 1, 4, 4]}, "lack grid, which GridSample needs"),
+        ("GridSample", {}, {"x": [1, 1, 4, 4], "grid": [2, 2, 2, 2]}, "grid must have shape (1,"),
+        ("Mod", {}, {"a": [3], "b": [4]}, "the shapes of a and b must broadcast"),
+        ("Mod", {}, {"a": [4], "b": [4]}, "outputs float32[3], and the op gives float32[4]"),
+        ("Range", {}, {"start": 0, "limit": 3, "delta": 0}, "delta must be positive or negative"),
+        ("Range", {}, {"start": 0, "limit": 1e12, "delta": 1}, "32-bit indexing allows"),
+        ("Range", {"dtype": "int32"}, {"start": 0, "limit": 3, "delta": 1}, "it takes none"),
+        ("BiasSplitGelu", {}, {"x": [2, 3], "bias": [3]}, "x must have a last axis of even size"),
+    ],
+)
+def test_a_case_that_does_not_suit_its_op_fails_by_name(op, attrs, inputs, complaint):
+    assert main([*built_in(op, attrs, [3], **inputs), "--check", "--json", "run.json"]) == 1
+    assert complaint in saved()["results"][0]["error"]
+
+
 def test_check_times_nothing():
     assert main([*toy(subtract_case("a")), "--check", "--json", "run.json"]) == 0
     assert [(r["ok"], r["time_us"]) for r in saved()["results"]] == [(True, None)]
