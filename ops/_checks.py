@@ -1,7 +1,7 @@
 """Checks of an op's attributes. Each gives a plain, hashable value, or says what is allowed."""
 
 import operator
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,8 @@ def flag(name: str, value: object) -> bool:
 def integers(name: str, value: Any, *, minimum: int, count: int | None = None) -> tuple[int, ...]:
     """A sequence of integers, each at least `minimum`."""
     try:
+        if isinstance(value, Set | Mapping | bytes):  # These iterate, but not as anyone means.
+            raise TypeError
         numbers = tuple(map(operator.index, value))
     except TypeError:
         raise TypeError(f"{name} must be a sequence of integers, got {value!r}") from None

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 
+import numpy as np
+
 import pykern
 from pykern import Tensor
 
@@ -52,6 +54,8 @@ def execute(plan: Plan, inputs: Sequence[Array], out: Any, like: Array) -> Any:
             plan.launch(*inputs, result)
             return result
     targets = None if out is None else destinations(out, specs)
+    if pykern.capturing():
+        _check_capturable(inputs, targets or [like])
     tensors = [pykern.asarray(array).contiguous() for array in inputs]
     results: list[Tensor] = []
     for target, spec in zip(targets or [None] * len(specs), specs, strict=True):
@@ -66,6 +70,18 @@ def execute(plan: Plan, inputs: Sequence[Array], out: Any, like: Array) -> Any:
             if result is not target:
                 deliver(result, target)
     return targets[0] if len(targets) == 1 else tuple(targets)
+
+
+def _check_capturable(inputs: Sequence[Array], results: Sequence[Array]) -> None:
+    """A replay would neither upload a host array again nor fill one."""
+    changeable = [array for array in inputs if not isinstance(array, np.generic)]
+    for array in (*changeable, *results):
+        if not isinstance(array, Tensor | None):
+            kind = f"{type(array).__module__}.{type(array).__name__}"
+            raise TypeError(
+                f"only Tensors can be captured, and this op got a {kind}; "
+                "make a Tensor of it with pykern.asarray before the capture"
+            )
 
 
 def _are_ready(inputs: Sequence[Array]) -> bool:

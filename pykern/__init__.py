@@ -17,7 +17,7 @@ from pykern.language import constexpr_function
 from pykern.runtime.creation import asarray, empty, empty_like, zeros, zeros_like
 from pykern.runtime.executor import Limits, limits, synchronize
 from pykern.runtime.foreign import as_dtype
-from pykern.runtime.graph import Graph, capture
+from pykern.runtime.graph import Graph, capture, capturing
 from pykern.runtime.tensor import Tensor
 
 __version__ = "0.1.0"
@@ -42,6 +42,7 @@ __all__ = [
     "asarray",
     "autotune",
     "capture",
+    "capturing",
     "cdiv",
     "constexpr_function",
     "empty",

@@ -38,7 +38,7 @@ def mod(a: Array, b: Array, *, fmod: int = 0, out: Array = None) -> Array:
     """
     like = a
     if is_number(a) or is_number(b):
-        like = b if is_number(a) else a
+        like = next((x for x in (a, b) if not is_number(x)), None)
         a, b = _as_arrays(a, b)
     plan = _plan(describe("a", a, DTYPES), describe("b", b, DTYPES), flag("fmod", fmod))
     return execute(plan, (a, b), out, like)
@@ -49,7 +49,7 @@ def _as_arrays(a: Any, b: Any) -> list[Array]:
     given = [describe(name, x, DTYPES).dtype for name, x in operands.items() if not is_number(x)]
     dtype: DType = given[0] if given else np.result_type(type(a), type(b))
     return [
-        np.array(check_fits(name, x, dtype), dtype) if is_number(x) else x
+        dtype.type(check_fits(name, x, dtype)) if is_number(x) else x
         for name, x in operands.items()
     ]
 

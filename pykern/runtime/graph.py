@@ -153,6 +153,11 @@ def capture() -> Iterator[Graph]:
     graph._loans.clear()
 
 
+def capturing() -> bool:
+    """Whether this thread is inside `capture()`, where work on the host would not be replayed."""
+    return bool(recording.graphs)
+
+
 def suspended() -> contextlib.AbstractContextManager[None]:
     """Keep the launches of a block out of any capture."""
     return _recording_into(())

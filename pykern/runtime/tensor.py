@@ -257,6 +257,12 @@ class Tensor:
     def __bool__(self) -> bool:
         return bool(self.item())
 
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a tensor without axes has no length")

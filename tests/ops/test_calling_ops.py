@@ -188,6 +188,35 @@ def test_a_captured_op_replays(name):
     assert_same_bits(result, call(name))
 
 
+@each_op
+def test_a_capture_refuses_host_arrays_that_a_replay_would_miss(name):
+    inputs = [pykern.asarray(array) for array in CALLS[name][0]]
+    out = call(name)
+    with pykern.capture():
+        with pytest.raises(TypeError, match=r"only Tensors can be captured.*numpy\.ndarray"):
+            call(name)
+        with pytest.raises(TypeError, match=r"only Tensors can be captured.*torch\.Tensor"):
+            call(name, inputs, out=to_torch(out))
+
+
+def test_a_capture_takes_numbers_but_no_host_array_beside_a_tensor():
+    a = pykern.asarray([7, 8], "int32")
+    with pykern.capture() as graph:
+        results = ops.mod(a, 4), ops.mod(9, a), ops.mod(a, np.int32(3)), ops.mod(9, 5)
+        with pytest.raises(TypeError, match="only Tensors can be captured"):
+            ops.mod(a, np.array([4], np.int32))
+    a.copy_([5, 6])
+    graph.replay()
+    assert [result.tolist() for result in results] == [[1, 2], [4, 3], [2, 0], 4]
+    assert (int(results[3]), float(results[3])) == (4, 4.0)
+
+
+@pytest.mark.parametrize("sizes", [{3, 2}, {2: 1, 3: 1}, b"22"])
+def test_sizes_must_come_in_order(sizes):
+    with pytest.raises(TypeError, match="kernel_shape must be a sequence of integers"):
+        ops.max_pool(IMAGE, sizes)
+
+
 def test_changing_shapes_leave_memory_flat():
     divisor = pykern.asarray(np.int32(7))
 
