@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pykern.errors import CompileError
-from pykern.language._dtypes import float16, int1, uint32
+from pykern.language._dtypes import int1, uint32
 from pykern.lower import tile_ir
 from pykern.lower.analysis.facts import Facts
 from pykern.lower.passes.barriers import Touch
@@ -80,11 +80,7 @@ class Program(Tiles):
         inside = tile_ir.reachable([*body, *region.results])
         first = region.parameters[0].serial
         is_open = any(
-            # Rounding to float16 reads one of the entry point's inputs.
-            each.op == "load"
-            or each.dtype is float16
-            or (each.serial < first and each.op != "const")
-            for each in inside
+            each.op == "load" or (each.serial < first and each.op != "const") for each in inside
         )
         if (
             is_open

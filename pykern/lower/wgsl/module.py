@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections import Counter
 from typing import NamedTuple
@@ -63,6 +64,9 @@ def print_module(
     functions = [_function(function, spelling, uses) for function in called]
     lines = Body(spelling, uses).lines(body)
     text = "\n".join([*functions, *lines])
+    hides = bool(re.search(r"\bopaque_zero\b", text))
+    if hides:
+        lines.insert(0, "opaque_zero = groups.x >> 31u;")
     watchdog = target.limits_loops and any(word in text for word in _LOOPS)
     code = "\n\n".join([*functions, _main(_watched(lines) if watchdog else lines, threads)])
 
@@ -90,6 +94,8 @@ def print_module(
         lines.append(f"var<workgroup> {array_name(width)}: array<{element}, {length}>;")
     if any(node.op == "agree" for node in uses):
         lines.append("var<workgroup> agreed: u32;")
+    if hides:
+        lines.append("var<private> opaque_zero: u32;  // The driver cannot tell that it is 0.")
     wgsl = "\n\n".join(["\n".join(lines), *called_by(code), code]) + "\n"
     return Module(wgsl, tuple(fields), watchdog, frozenset(spelling.features))
 

@@ -24,7 +24,7 @@ _TYPES = {
 }
 _SUFFIXES = {int32: "i", uint32: "u", int64: "li", uint64: "lu"}
 _TEMPLATES = {name: primitive.wgsl for name, primitive in PRIMITIVES.items()} | {
-    "opaque_zero": "(groups.x >> 31u)",
+    "opaque_zero": "opaque_zero",
     "thread": "i32(thread)",
     "group_number": "group.x + groups.x * (group.y + groups.y * group.z)",
     "half_to_float": "half_to_float({0})",
@@ -211,13 +211,20 @@ class Spelling:
             size = -factor if subtracts else factor
             scaled = term or self.literal(size, type)
             if term and size != 1:
-                scaled = self._binary("mul", term, self.literal(size, type), type)
+                scaled = self._binary("mul", term, self._factor(size, type), type)
             if text or subtracts:
                 text = self._binary(
                     "sub" if subtracts else "add", text or self.literal(0, type), scaled, type
                 )
             else:
                 text = scaled
+        return text
+
+    def _factor(self, size: int, type: dtype) -> str:
+        text = self.literal(size, type)
+        if type.itemsize == 8 and not self._is_pair(type) and 1 << 31 <= size < 1 << 32:
+            # NVIDIA's compiler can take such a constant for a negative int32.
+            return f"({text} | {self.type(type)}(opaque_zero))"
         return text
 
     def _binary(self, op: str, a: str, b: str, type: dtype) -> str:
