@@ -28,4 +28,4 @@ def grid_sample(
     """
     specs = describe("x", x, FLOATS), describe("grid", grid, FLOATS)
     sampling = check_attributes(mode, padding_mode, align_corners)
-    return execute(plan(*specs, sampling), (x, grid), out, like=x)
+    return execute(plan(*specs, sampling, "x"), (x, grid), out, like=x)

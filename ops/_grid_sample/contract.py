@@ -36,22 +36,22 @@ def check_attributes(
     )
 
 
-def output_spec(x: Spec, grid: Spec) -> Spec:
-    """The result of sampling x at grid, if their shapes agree."""
+def output_spec(x: Spec, grid: Spec, name: str) -> Spec:
+    """The result of sampling x at grid, if their shapes agree. Errors call x `name`."""
     if len(x.shape) not in (4, 5):
         raise ValueError(
-            f"x must have rank 4 (N, C, H, W) or 5 (N, C, D, H, W), got shape {x.shape}"
+            f"{name} must have rank 4 (N, C, H, W) or 5 (N, C, D, H, W), got shape {x.shape}"
         )
     batch, channels, *sizes = x.shape
     if len(grid.shape) != len(x.shape) or (grid.shape[0], grid.shape[-1]) != (batch, len(sizes)):
         points = ", ".join(("D_out", "H_out", "W_out")[-len(sizes) :])
         raise ValueError(
-            f"grid must have shape ({batch}, {points}, {len(sizes)}) for x of shape {x.shape}, "
-            f"got {grid.shape}"
+            f"grid must have shape ({batch}, {points}, {len(sizes)}) "
+            f"for {name} of shape {x.shape}, got {grid.shape}"
         )
     shape = (batch, channels, *grid.shape[1:-1])
     if 0 not in shape and not all(1 <= size <= MAX_AXIS for size in sizes):
         raise ValueError(
-            f"each spatial size of x must be from 1 to {MAX_AXIS:,}, got shape {x.shape}"
+            f"each spatial size of {name} must be from 1 to {MAX_AXIS:,}, got shape {x.shape}"
         )
     return Spec(shape, x.dtype)

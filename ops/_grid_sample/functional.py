@@ -1,8 +1,10 @@
 """GridSample under torch's signature."""
 
-from .._arrays import Array
+from .._arrays import FLOATS, Array, describe
 from .._checks import choice
-from . import grid_sample as onnx_grid_sample
+from .._plan import execute
+from .contract import check_attributes
+from .pieces import plan
 
 
 def grid_sample(
@@ -13,10 +15,10 @@ def grid_sample(
     align_corners: bool | None = None,
 ) -> Array:
     """`torch.nn.functional.grid_sample`, but "bicubic" also works on volumes."""
-    return onnx_grid_sample(
-        input,
-        grid,
-        mode=choice("mode", mode, ("bilinear", "nearest", "bicubic")),
-        padding_mode=padding_mode,
-        align_corners=False if align_corners is None else align_corners,
+    specs = describe("input", input, FLOATS), describe("grid", grid, FLOATS)
+    sampling = check_attributes(
+        choice("mode", mode, ("bilinear", "nearest", "bicubic")),
+        padding_mode,
+        False if align_corners is None else align_corners,
     )
+    return execute(plan(*specs, sampling, "input"), (input, grid), None, like=input)

@@ -15,9 +15,10 @@ Piece = tuple[slice, slice, slice]  # Images, channels and points.
 
 
 @cached
-def plan(x: Spec, grid: Spec, sampling: Sampling) -> Plan:
-    y = output_spec(x, grid)
-    check_sizes(x=x, grid=grid, output=y)
+def plan(x: Spec, grid: Spec, sampling: Sampling, name: str) -> Plan:
+    """`name` is what the caller calls x."""
+    y = output_spec(x, grid, name)
+    check_sizes(**{name: x}, grid=grid, output=y)
     if 0 in y.shape:
         return Plan((y,), lambda *tensors: None)
     batch, channels, *sizes = x.shape

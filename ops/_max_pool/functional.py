@@ -1,7 +1,7 @@
 """MaxPool with the signatures and results of torch.nn.functional."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from .._arrays import Array, Spec, describe
@@ -80,8 +80,12 @@ def _max_pool(
 def _per_axis(name: str, given: Any, least: int, rank: int) -> tuple[int, ...]:
     """An entry for each axis, from one number for all or a sequence."""
     try:
-        entries = [operator.index(given)]
+        entries: Iterable[int] = [operator.index(given)]
     except TypeError:
+        if not isinstance(given, Iterable):
+            raise TypeError(
+                f"{name} must be one integer or a sequence of {rank}, got {given!r}"
+            ) from None
         entries = given
     sizes = integers(name, entries, minimum=least)
     if len(sizes) not in (1, rank):

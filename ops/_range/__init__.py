@@ -51,7 +51,9 @@ def arange(start: Any, limit: Any, delta: Any, *, dtype: Any = None, out: Array 
     else:
         is_whole = isinstance(start, int) and isinstance(limit, int) and isinstance(delta, int)
         dtype = INT64 if is_whole else FLOAT32
-    return execute(_plan(start, limit, delta, dtype), (), out, like)
+    # The plans' cache takes -0.0 for 0.0, so the sign of a zero goes apart.
+    from_negative_zero = start == 0 and math.copysign(1, start) < 0
+    return execute(_plan(start, limit, delta, dtype, from_negative_zero), (), out, like)
 
 
 def _check_scalars(arrays: dict[str, Array], typed: bool) -> DType:
@@ -69,9 +71,9 @@ def _check_scalars(arrays: dict[str, Array], typed: bool) -> DType:
 
 
 @cached
-def _plan(start: Any, limit: Any, delta: Any, dtype: DType) -> Plan:
+def _plan(start: Any, limit: Any, delta: Any, dtype: DType, from_negative_zero: bool) -> Plan:
     is_integer = dtype.kind == "i"
-    start = _value("start", start, is_integer)
+    start = _value("start", -0.0 if from_negative_zero else start, is_integer)
     limit = _value("limit", limit, is_integer)
     delta = _value("delta", delta, is_integer)
     if delta == 0:
@@ -106,6 +108,6 @@ def _value(name: str, number: float, is_integer: bool) -> float:
     if is_integer and (isinstance(number, int) or number.is_integer()):
         return int(number)
     if not is_integer and abs(number) <= sys.float_info.max:
-        return number + 0.0  # A cache takes -0.0 for 0.0, so make it that.
+        return float(number)
     wanted = "a whole number for an integer dtype" if is_integer else "finite"
     raise ValueError(f"{name} must be {wanted}, got {number}")

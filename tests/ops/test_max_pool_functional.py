@@ -47,7 +47,7 @@ def test_signatures_are_torchs(name):
         ((1, 2, 8), {}, ValueError, "too small for one window"),
         ((1, 8, 8), {"stride": (1, 1, 1)}, ValueError, "stride must be one integer or a sequence"),
         ((1, 8, 8), {"dilation": 0}, ValueError, "dilation must be at least 1"),
-        ((1, 8, 8), {"stride": 1.5}, TypeError, "stride must be"),
+        ((1, 8, 8), {"stride": 1.5}, TypeError, "stride must be one integer or a sequence of 2"),
     ],
 )
 def test_faults_use_torchs_names(shape, kwargs, fault, message):

@@ -96,6 +96,13 @@ def test_a_range_longer_than_a_binding(dtype):
         assert_same_bits(ops.arange(-9000, 9000, 3, dtype=dtype), np.arange(-9000, 9000, 3, dtype))
 
 
+def test_a_first_zero_has_the_sign_that_the_formula_gives():
+    for start in (0.0, -0.0, 0):
+        for delta in (0.5, -0.5):
+            expected = (start + np.arange(2) * delta).astype(np.float32)
+            assert ops.arange(start, 2 * delta, delta).numpy().tobytes() == expected.tobytes()
+
+
 def test_many_lengths_share_few_pipelines():
     before = executors.current().pipelines_compiled
     for size in range(1, 101):
