@@ -76,25 +76,27 @@ class Affine(Graph):
         scaled = {term: k * factor for term, k in terms(base).items()}
         return self.linear(scaled, constant * factor, node.type)
 
-    def add(self, a: Node, b: Node, sign: int = 1) -> Node:
+    def add(self, a: Node, b: Node, factor: int = 1) -> Node:
+        """a + b * factor."""
         (left, constant), (right, other) = split(a), split(b)
         if right is None:
-            return self.plus(a, sign * other)
-        key = ("add", left, right, sign)
+            return self.plus(a, factor * other)
+        key = ("add", left, right, factor)
         base = self._unique.get(key)
         if base is None:
             scaled = terms(left)
-            for term, factor in terms(right).items():
-                scaled[term] = scaled.get(term, 0) + sign * factor
+            for term, k in terms(right).items():
+                scaled[term] = scaled.get(term, 0) + factor * k
             if left is not None and sum([k != 0 for k in scaled.values()]) > _MAX_TERMS:
-                bounds = _bounds({left: 1, right: sign} if left is not right else {left: 2}, 0)
+                right = self.scale(right, abs(factor))
+                op, sign = ("add", 1) if factor > 0 else ("sub", -1)
+                bounds = _bounds({left: 1, right: sign}, 0)
                 divisor = min(left.divisor, right.divisor)
-                op = "add" if sign > 0 else "sub"
                 base = self.node(op, a.type, (left, right), None, bounds, divisor)
             else:
                 base = self.linear(scaled, 0, a.type)
             self._unique[key] = base
-        return self.plus(base, constant + sign * other)
+        return self.plus(base, constant + factor * other)
 
     def sub(self, a: Node, b: Node) -> Node:
         return self.add(a, b, -1)
