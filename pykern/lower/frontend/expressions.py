@@ -7,8 +7,11 @@ import ast
 import builtins
 import itertools
 import operator
+import os
 import types
+from collections import ChainMap
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +62,7 @@ _PURE_BUILTINS = frozenset(
 )
 _PURE_METHODS = frozenset({"get", "items", "keys", "values", "index", "count"})
 _PURE_MODULES = frozenset({"math", "_operator", "numpy"})
-_PACKAGE = str(Path(__file__).parents[2])
+_PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
 
 
 def _may_run_while_compiling(function: Any) -> bool:
@@ -87,6 +90,7 @@ class Expressions(abc.ABC):
         self.function = function
         self.names = names
         self.caller = builder.place
+        self._inner: ChainMap[str, Any] = ChainMap()  # Bound by comprehensions and lambdas.
 
     def visit(self, node: ast.expr | ast.stmt) -> Any:
         """Evaluate a node. Whatever goes wrong becomes a CompileError that points at it."""
@@ -112,7 +116,8 @@ class Expressions(abc.ABC):
 
     def bind(self, target: ast.expr, value: Any, as_scalar: bool = True) -> None:
         if isinstance(target, ast.Name):
-            value = self.names[target.id] = _python.assigned(value) if as_scalar else value
+            names = self._inner if len(self._inner.maps) > 1 else self.names
+            value = names[target.id] = _python.assigned(value) if as_scalar else value
             if isinstance(value, tensor) and value.handle.name is None:
                 value.handle.name = target.id
         elif isinstance(target, ast.Tuple | ast.List):
@@ -135,6 +140,8 @@ class Expressions(abc.ABC):
         return node.value
 
     def _Name(self, node: ast.Name) -> Any:
+        if node.id in self._inner:
+            return self._inner[node.id]
         if node.id in self.names:
             value = self.names[node.id]
             if isinstance(value, Unavailable):
@@ -209,24 +216,28 @@ class Expressions(abc.ABC):
             if all(self.visit(test) for test in generators[0].ifs):
                 yield from self._rounds(generators[1:])
 
+    @contextmanager
+    def _within(self, scope: ChainMap[str, Any]) -> Iterator[None]:
+        outer, self._inner = self._inner, scope
+        try:
+            yield
+        finally:
+            self._inner = outer
+
     def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> list[Any]:
-        outer, self.names = self.names, dict(self.names)
-        items = [self.visit(node.elt) for _ in self._rounds(node.generators)]
-        self.names = outer
-        return items
+        with self._within(self._inner.new_child()):
+            return [self.visit(node.elt) for _ in self._rounds(node.generators)]
 
     _GeneratorExp = _ListComp
 
     def _Lambda(self, node: ast.Lambda) -> Callable[..., Any]:
-        parameters = [argument.arg for argument in node.args.args]
+        parameters, enclosing = [argument.arg for argument in node.args.args], self._inner
 
         def function(*args: Any) -> Any:
             if len(args) != len(parameters):
                 raise CompileError(f"the lambda takes {len(parameters)} values, not {len(args)}")
-            outer, self.names = self.names, self.names | dict(zip(parameters, args, strict=True))
-            result = self.visit(node.body)
-            self.names = outer
-            return result
+            with self._within(enclosing.new_child(dict(zip(parameters, args, strict=True)))):
+                return self.visit(node.body)
 
         return function
 

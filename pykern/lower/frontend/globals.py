@@ -6,7 +6,10 @@ import inspect
 import types
 from collections.abc import Callable
 from functools import partial
+from itertools import starmap
 from typing import Any
+
+import numpy as np
 
 from pykern.errors import CompileError
 from pykern.language._constexpr import constexpr, unwrap
@@ -26,10 +29,14 @@ def _contents(cell: types.CellType) -> Any:
         return _MISSING
 
 
+def _is_unedited(now: Any, then: Any) -> bool:
+    return now.tobytes() == then.tobytes() if isinstance(now, np.ndarray) else bool(now == then)
+
+
 class Globals:
     def __init__(self) -> None:
         self._watched: dict[tuple[int, str], tuple[Callable[[], Any], Any]] = {}
-        self._snapshots: list[tuple[Any, Any]] = []
+        self._snapshots: dict[int, tuple[Any, Any]] = {}
 
     def look_up(self, function: KernelFunction, name: str) -> Any:
         code, namespace = function.fn.__code__, function.fn.__globals__
@@ -68,12 +75,23 @@ class Globals:
         is_library = isinstance(value, types.ModuleType) and is_ours(value.__name__)
         if not is_library and (id(holder), name) not in self._watched:
             self._watched[id(holder), name] = (fetch, value)
-            if isinstance(value, list | dict | set | constexpr):
-                self._snapshots.append((value, copy.copy(value)))
+            self._watch_inside(value)
         return value
+
+    def _watch_inside(self, value: Any) -> None:
+        """Keep a copy of every container in `value` that can be edited in place."""
+        if id(value) in self._snapshots:
+            return
+        if isinstance(value, list | dict | set | constexpr | np.ndarray):
+            self._snapshots[id(value)] = (value, copy.copy(value))
+        if isinstance(value, constexpr):
+            self._watch_inside(value.value)
+        elif isinstance(value, list | tuple | dict):
+            for item in value.values() if isinstance(value, dict) else value:
+                self._watch_inside(item)
 
     def is_current(self) -> bool:
         for fetch, value in self._watched.values():
             if fetch() is not value:
                 return False
-        return not self._snapshots or all(now == then for now, then in self._snapshots)
+        return not self._snapshots or all(starmap(_is_unedited, self._snapshots.values()))

@@ -20,6 +20,7 @@ class Construct:
     since: int = field(default_factory=next_serial)
     is_loop: bool = False
     is_left_early: bool = False  # Some jump leaves it from inside a run-time branch or loop.
+    has_exit: bool = False  # A loop's test or a `break` leads to what follows it.
     # Jumps that pass through to an outer construct, each with the flag that says it was taken.
     passing: dict[tuple[Construct, str], Variable] = field(default_factory=dict)
 
@@ -37,6 +38,7 @@ class Jumps:
     def jump(self, kind: str, names: Names) -> None:
         target = next(each for each in reversed(self.open) if kind in each.catches)
         target.edges.append(self.edge(names))
+        target.has_exit |= kind == "break"
         self._leave(target, kind)
 
     def _leave(self, target: Construct, kind: str) -> None:

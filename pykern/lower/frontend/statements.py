@@ -244,7 +244,7 @@ class Tracer(Expressions):
     def _leave_unless(self, value: Any) -> None:
         condition = self._condition(value)
         if condition is not True:
-            self._jumps.open[-1].is_left_early = True
+            self._jumps.open[-1].has_exit = True
             with self.builder.into([]) as block:
                 self.builder.statement("break")
             self.builder.statement("if", [convert(condition, int1)], blocks=([], block))
@@ -279,7 +279,7 @@ class Tracer(Expressions):
         self._jumps.emit(loop)
         self.names = state.names(None)
         # Without a way out but `return`, nothing after the loop runs.
-        return not loop.edges and not loop.is_left_early
+        return not loop.has_exit
 
     def _unroll(self, node: ast.For, items: Iterable[Any]) -> bool:
         if isinstance(items, range) and len(items) > _MAX_STATIC_ROUNDS:
