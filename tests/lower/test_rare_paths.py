@@ -111,4 +111,4 @@ def test_the_rounds_of_an_atomic_wait_only_if_their_order_shows(how, last):
     assert ("storageBarrier" in rotating_atomics.wgsl(x, old, 5, how)) == (how != "count")
     rotating_atomics[(1,)](x, old, 5, how)
     assert (x == last).all()
-    assert (old.T == np.arange(5) * (how == "ticket")).all()
+    assert old.T.tolist() == [[turn * (how == "ticket") for turn in range(5)]] * 256

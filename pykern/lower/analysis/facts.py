@@ -30,11 +30,11 @@ class Facts:
             follows = value.op != "broadcast" and any(arg in self.resident for arg in value.args)
             if value.shape and (follows or value in self.stored):
                 self.resident.add(value)
-        # Scalar atomics whose old value is used: locks and tickets, which order other accesses.
-        used = {arg for value in self.values for arg in value.args}
-        self.fences = {a for a in self.accesses if a.op == "atomic" and a.numel == 1 and a in used}
-        if self.fences:
-            self.fences |= {a for a in self.accesses if a.op == "atomic" and a.numel == 1}
+        self.used = {arg for value in self.values for arg in value.args}
+        # A scalar atomic whose old value is used is a lock or a ticket. Then every scalar atomic
+        # orders the accesses around it, since any of them may be the release.
+        scalars = {each for each in self.accesses if each.op == "atomic" and each.numel == 1}
+        self.fences = scalars if scalars & self.used else set()
         self.unsteady = self._find_unsteady()
         # lavapipe's compile time grows with a thread's accesses times its barriers: dots add both.
         dots = sum(value.op == "dot" for value in self.values)

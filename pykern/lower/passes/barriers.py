@@ -3,25 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
-from pykern.lower.layout import Layout
 from pykern.lower.passes.allocate import extent, workgroup_memory_read
 from pykern.lower.thread.affine import split
-from pykern.lower.thread.ir import Block, Memory, Node, Statement
-from pykern.lower.tile_ir import Value
-
-
-class Touch(NamedTuple):
-    """A tile's access to a buffer that the kernel writes."""
-
-    memory: Memory
-    access: Value
-    layout: Layout
-    address: Node | None  # As a function of the coordinates, if each element has its own.
-    is_copied: bool  # Several threads hold each element.
-    is_from_earlier_round: bool = False
-
+from pykern.lower.thread.ir import Block, Memory, Statement, Touch
 
 # The accesses to buffers, and the reads of workgroup memory, since the last barrier for each.
 Pending = frozenset[Touch | Memory]
@@ -33,7 +18,7 @@ def _must_wait(earlier: Touch, later: Touch) -> bool:
     if earlier.memory is not later.memory or kinds == {"load"}:
         return False
     if kinds == {"atomic"}:
-        return first is not second
+        return first is not second or not later.commutes
     if kinds == {"store"} and first.place == second.place:
         # A repeated store is taken to fill other rows, unless it is seen to slide over itself.
         if earlier.address is None or later.address is None:

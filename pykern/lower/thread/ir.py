@@ -9,12 +9,14 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pykern.errors import Position
 from pykern.language import _dtypes
 from pykern.language._backend import Number
 from pykern.language._dtypes import dtype, int1, int32, uint32
+from pykern.lower.layout import Layout
+from pykern.lower.tile_ir import Value
 
 MAX_DIVISOR = 1 << 30
 RANGES = {
@@ -91,6 +93,18 @@ class Memory:
     words: int = 0
     start: int = 0  # In elements, within the workgroup array of this width.
     position: Position | None = None
+
+
+class Touch(NamedTuple):
+    """A tile's access to a buffer that the kernel writes."""
+
+    memory: Memory
+    access: Value
+    layout: Layout
+    address: Node | None  # As a function of the coordinates, if each element has its own.
+    is_copied: bool  # Several threads hold each element.
+    commutes: bool  # An atomic whose rounds give the same in any order.
+    is_from_earlier_round: bool = False
 
 
 @dataclass(eq=False, slots=True)

@@ -6,11 +6,10 @@ from pykern.errors import CompileError
 from pykern.language._dtypes import int1, uint32
 from pykern.lower import tile_ir
 from pykern.lower.analysis.facts import Facts
-from pykern.lower.passes.barriers import Touch
 from pykern.lower.thread import atomics, reductions, scans
 from pykern.lower.thread.dot import dot
 from pykern.lower.thread.formats import register_type
-from pykern.lower.thread.ir import Block, Function, Local, Node, Point, Statement
+from pykern.lower.thread.ir import Block, Function, Local, Node, Point, Statement, Touch
 from pykern.lower.thread.tiles import Registers, Tiles, word_count
 from pykern.lower.thread.words import Write
 from pykern.lower.tile_ir import Value, Variable
@@ -80,7 +79,8 @@ class Program(Tiles):
         inside = tile_ir.reachable([*body, *region.results])
         first = region.parameters[0].serial
         is_open = any(
-            each.op == "load" or (each.serial < first and each.op != "const") for each in inside
+            each.op in ("load", "program_id") or (each.serial < first and each.op != "const")
+            for each in inside
         )
         if (
             is_open
@@ -169,7 +169,8 @@ class Program(Tiles):
             )
         layout, address = self.layouts.of(access), self.layouts.probe.regular_address(access)
         is_copied = layout.thread_bits != self.threads - 1
-        touch = Touch(self.binding(access), access, layout, address, is_copied)
+        commutes = access.attr.atomic not in ("", "xchg", "cas") and access not in self.facts.used
+        touch = Touch(self.binding(access), access, layout, address, is_copied, commutes)
         self.emit("touch", attr=touch)
 
     def _load_statement(self, access: Value) -> None:
