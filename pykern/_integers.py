@@ -1,4 +1,4 @@
-"""The integer arithmetic of grids and tile sizes."""
+"""The integer arithmetic of grids, tiles and buffers."""
 
 import operator
 from typing import Any, SupportsIndex
@@ -7,6 +7,11 @@ from typing import Any, SupportsIndex
 def cdiv(x: Any, y: Any) -> Any:
     """`x / y` rounded up, for `x >= 0` and `y > 0`. It also works on a kernel's tiles."""
     return (x + y - 1) // y
+
+
+def round_up(size: int, unit: int) -> int:
+    """The smallest multiple of `unit` that is at least `size`."""
+    return size + -size % unit
 
 
 def next_power_of_2(n: SupportsIndex) -> int:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pykern._integers import round_up
 from pykern.errors import KernelFault
 from pykern.interpret._tile import Array, unwrapped
 from pykern.language import _dtypes
@@ -39,7 +40,7 @@ class _Writers:
 
     def __init__(self, total_bytes: int, size: int) -> None:
         self.size = size
-        self.programs: Array = np.zeros(-(-total_bytes // 8) * 8 // size, np.uint32)
+        self.programs: Array = np.zeros(round_up(total_bytes, 8) // size, np.uint32)
 
     def by_element(self, size: int) -> Array:
         """One row for each element of `size` bytes."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from pykern._integers import cdiv, next_power_of_2
 from pykern.language._backend import Shape
 
 MAX_UNROLLED_SLOTS = 64
@@ -66,16 +67,12 @@ class Layout(NamedTuple):
         return self._replace(axes=tuple([next(axes) if size > 1 else Axis(1) for size in shape]))
 
 
-def ceil_power_of_two(value: int) -> int:
-    return 1 << (value - 1).bit_length()
-
-
 def spread(shape: Shape, runs: list[int], order: list[int], threads: int, first: int) -> Layout:
     """Give out the threads to the axes in `order`.
 
     The first of them gets more than `first` only if the others cannot use the rest.
     """
-    room = [ceil_power_of_two(-(-size // run)) for size, run in zip(shape, runs, strict=True)]
+    room = [next_power_of_2(cdiv(size, run)) for size, run in zip(shape, runs, strict=True)]
     counts = [1] * len(shape)
     for turn, axis in enumerate([*order, *order[:1]]):
         free = threads // math.prod(counts) * counts[axis]

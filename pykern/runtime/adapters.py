@@ -27,7 +27,6 @@ class AdapterInfo:
     """A GPU, or a driver that stands in for one."""
 
     name: str
-    vendor: str
     backend: str
     kind: str
     driver: str
@@ -57,7 +56,6 @@ def _describe(adapter: Any) -> AdapterInfo:
     info = adapter.info
     return AdapterInfo(
         name=info["device"],
-        vendor=info["vendor"],
         backend=info["backend_type"],
         kind=info["adapter_type"] if info["adapter_type"] in _BEST_FIRST else "Unknown",
         driver=info["description"],

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pykern._integers import round_up
 from pykern.lower.interface import ScalarSpec, Target
 from pykern.runtime.executor import Bytes, Executor, Storage
 from pykern.runtime.specialize import map_arguments
@@ -51,7 +52,7 @@ class Interpreter(Executor):
 
     def allocate(self, nbytes: int) -> Storage:
         self.check_size(nbytes)
-        size = -(-nbytes // 8) * 8  # Any dtype can view it.
+        size = round_up(nbytes, 8)  # Any dtype can view it.
         return Storage(self, HostBuffer(np.zeros(size, np.uint8), np.zeros(size, np.bool_)), nbytes)
 
     def upload(self, data: Bytes) -> Storage:

@@ -5,6 +5,7 @@ import gc
 import threading
 from collections.abc import Callable
 
+from pykern._integers import round_up
 from pykern.errors import DeviceError
 from pykern.runtime.executor import Loans
 from pykern.runtime.native import Buffer, Gpu, Usage
@@ -55,7 +56,7 @@ class Pool:
             return _SMALLEST
         step = 1 << ((nbytes - 1).bit_length() - 4)
         limit = self._binding_bytes if nbytes <= self._binding_bytes else self._buffer_bytes
-        return min(-(-nbytes // step) * step, limit)
+        return min(round_up(nbytes, step), limit)
 
     def _allowance(self) -> int:
         return min(max(self._peak_bytes, _IDLE_FLOOR), _IDLE_CEILING)

@@ -6,6 +6,7 @@ from time import perf_counter
 
 import numpy as np
 
+from pykern._integers import round_up
 from pykern.errors import DeviceError
 from pykern.runtime.commands import Command, Copy, Encoder
 from pykern.runtime.executor import Bytes
@@ -21,7 +22,7 @@ _WORD = 4  # Copies start and end on these.
 
 
 def whole_words(nbytes: int) -> int:
-    return -(-nbytes // _WORD) * _WORD
+    return round_up(nbytes, _WORD)
 
 
 class Queue:

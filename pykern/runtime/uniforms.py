@@ -1,7 +1,8 @@
-"""Launches' parameter blocks. Immediates would cost an NVIDIA GPU 0.4 us more for each dispatch."""
+"""Launches' parameter blocks, in a uniform buffer: NVIDIA dispatches slower with immediates."""
 
 import numpy as np
 
+from pykern._integers import round_up
 from pykern.errors import DeviceError
 from pykern.runtime.commands import ExtraGroup
 from pykern.runtime.executor import BINDING_ALIGNMENT, Bytes
@@ -41,7 +42,7 @@ class Uniforms:
                 f"the kernel's numbers take {len(block):,} bytes; "
                 f"the limit is {_MAX_PARAMETER_BYTES:,}"
             )
-        size = -(-len(block) // BINDING_ALIGNMENT) * BINDING_ALIGNMENT
+        size = round_up(len(block), BINDING_ALIGNMENT)
         with self._queue.lock:
             if self._used >= _PAGE_BYTES:
                 self._new_page()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from pykern._integers import round_up
 from pykern.errors import DeviceError
 from pykern.lower.interface import Shader
 from pykern.runtime.executor import BINDING_ALIGNMENT, VECTOR_BYTES, Executor
@@ -49,7 +50,7 @@ def plan(tensors: dict[str, Tensor], executor: Executor) -> list[Window]:
     windows: list[Window] = []
     for each in exact:
         start = each.start // BINDING_ALIGNMENT * BINDING_ALIGNMENT
-        stop = -(-max(each.stop, start + 1) // VECTOR_BYTES) * VECTOR_BYTES
+        stop = round_up(max(each.stop, start + 1), VECTOR_BYTES)
         if stop - start > executor.binding_bytes:
             raise too_large(each.names, each.stop - each.start, executor)
         last = windows[-1] if windows else None

@@ -9,10 +9,11 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 
+from pykern._integers import next_power_of_2
 from pykern.language._backend import Shape
 from pykern.lower.analysis.facts import Facts
 from pykern.lower.analysis.probe import Probe, Walk
-from pykern.lower.layout import Layout, ceil_power_of_two, spread
+from pykern.lower.layout import Layout, spread
 from pykern.lower.tile_ir import ACCESSES, ELEMENTWISE, Value, Variable
 
 _VECTOR_BYTES = 16
@@ -123,7 +124,7 @@ class Layouts:
 
     def _for_dot(self, shape: Shape) -> Layout:
         """Each thread takes a block of rows by columns, so that a loaded operand is used often."""
-        runs = [1] * (len(shape) - 2) + [min(_DOT_RUN, ceil_power_of_two(n)) for n in shape[-2:]]
+        runs = [1] * (len(shape) - 2) + [min(_DOT_RUN, next_power_of_2(n)) for n in shape[-2:]]
         self._shorten(runs, shape, [1] * len(shape), [0] * len(shape))
         order = list(reversed(range(len(shape))))
         layout = spread(shape, runs, order, self._threads, _DOT_COLUMN_THREADS)
@@ -144,7 +145,7 @@ class Layouts:
         for axis, size in enumerate(shape):
             near = [w for w in walks if w.axis == axis and abs(w.stride) <= _NEAR_STRIDE]
             stores = [walk for walk in near if walk.is_store]
-            longest = size & -size if size < _WHOLE_RUNS_BELOW else ceil_power_of_two(size)
+            longest = size & -size if size < _WHOLE_RUNS_BELOW else next_power_of_2(size)
             runs[axis] = min(max(map(_wanted_run, stores or near), default=1), longest)
             shortest[axis] = min(max([4 // w.itemsize for w in stores], default=1), runs[axis])
             weights[axis] = sum(walk.weight for walk in near)
@@ -166,7 +167,7 @@ class Layouts:
         self, runs: list[int], shape: Shape, shortest: list[int], weights: list[int]
     ) -> None:
         """Halve the runs that matter least until every thread has work."""
-        padded = math.prod(map(ceil_power_of_two, shape))
+        padded = math.prod(map(next_power_of_2, shape))
         while math.prod(runs) * self._threads > padded:
             spare = [axis for axis, run in enumerate(runs) if run > max(shortest[axis], 1)]
             if not spare:

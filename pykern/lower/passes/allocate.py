@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 
+from pykern._integers import cdiv, round_up
 from pykern.errors import CompileError
 from pykern.lower.thread.ir import Block, Memory, Statement, statements
 
@@ -18,7 +19,7 @@ def workgroup_memory_read(statement: Statement) -> Memory | None:
 
 
 def extent(memory: Memory) -> range:
-    return range(memory.start, memory.start + -(-memory.words // memory.width))
+    return range(memory.start, memory.start + cdiv(memory.words, memory.width))
 
 
 def _lifetimes(body: Block) -> dict[Memory, list[int]]:
@@ -54,7 +55,7 @@ def allocate(body: Block, limit: int) -> tuple[dict[int, int], int]:
         for memory in spans:
             memory.width = min(memory.width, widest)
         lengths = _place(spans)
-        total = reserved + sum(-(-width * n // 4) * 16 for width, n in lengths.items())
+        total = reserved + sum(round_up(4 * width * n, 16) for width, n in lengths.items())
         if total <= limit:
             return lengths, total
     raise CompileError(

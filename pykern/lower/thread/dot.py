@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from pykern._integers import cdiv, next_power_of_2, round_up
 from pykern.language._backend import Shape
-from pykern.lower.layout import ceil_power_of_two
 from pykern.lower.thread.ir import Memory, Node, Point
 from pykern.lower.thread.tiles import Tiles, word_count
 from pykern.lower.thread.words import Write
@@ -29,7 +29,7 @@ class _Operand(NamedTuple):
         """Rows are whole vectors. One more on the left spreads its columns over the banks."""
         *outer, last = self.chunk(depth)
         is_left = self.inner_axis == len(outer)
-        return (*outer, -(-last // _VECTOR) * _VECTOR + _VECTOR * (is_left and depth > _VECTOR))
+        return (*outer, round_up(last, _VECTOR) + _VECTOR * (is_left and depth > _VECTOR))
 
     def words(self, depth: int) -> int:
         return math.prod(self.padded(depth)) * word_count(self.tile.dtype)
@@ -38,7 +38,7 @@ class _Operand(NamedTuple):
 def dot(code: Tiles, value: Value) -> None:
     algebra, (a, b, start), rank = code.algebra, value.args, len(value.shape)
     left, right, inner = _Operand(a, rank - 1), _Operand(b, rank - 2), a.shape[-1]
-    depth = max(ceil_power_of_two(inner), _VECTOR)
+    depth = max(next_power_of_2(inner), _VECTOR)
     budget = code.facts.target.max_workgroup_bytes * _MEMORY_SHARE / 4
     while depth > _VECTOR and left.words(depth) + right.words(depth) > budget:
         depth //= 2
@@ -50,7 +50,7 @@ def dot(code: Tiles, value: Value) -> None:
     step, longest = _VECTOR, _VECTOR if code.facts.needs_short_code else depth
     while step < longest and 2 * step * layout.slots <= _UNROLLED_PRODUCTS:
         step *= 2
-    with code.counted(-(-inner // depth), "chunk") as chunk:
+    with code.counted(cdiv(inner, depth), "chunk") as chunk:
         first = algebra.scale(chunk, depth)
         shared = [_stage(code, value, operand, first, depth) for operand in (left, right)]
         with code.counted(depth // step, "k") as k, code.over(layout) as points:

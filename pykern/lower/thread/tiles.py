@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from pykern._integers import round_up
 from pykern.errors import CompileError
 from pykern.language._dtypes import dtype
 from pykern.lower.analysis.facts import Facts
@@ -98,7 +99,7 @@ class Tiles(Storage):
     def sharing(self, words: int, owner: Value) -> Iterator[Memory]:
         """A new stretch of workgroup memory: write it inside, and read it after."""
         memory = Memory(owner.name or owner.op, is_workgroup=True)
-        memory.words = -(-words // memory.width) * memory.width
+        memory.words = round_up(words, memory.width)
         memory.position = owner.position()
         self.emit("claim", attr=memory)
         yield memory
