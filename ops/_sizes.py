@@ -55,9 +55,13 @@ def split(count: int, item: str, *sizes: tuple[int, np.dtype[Any]]) -> tuple[sli
 
 def runs(count: int, step: int) -> tuple[slice, ...]:
     """Cut `count` items into runs of at most `step`."""
-    if PIECE_ALIGNMENT < step < count:
-        step -= step % PIECE_ALIGNMENT
+    step = aligned_step(step) if step < count else step
     return tuple(slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def aligned_step(step: int) -> int:
+    """A step of at least 1 that keeps the pieces aligned, if it is long enough to."""
+    return step - step % PIECE_ALIGNMENT if step > PIECE_ALIGNMENT else max(step, 1)
 
 
 def alignment(size: int, most: int) -> int:

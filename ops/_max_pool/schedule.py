@@ -9,7 +9,7 @@ import pykern
 from pykern import Tensor
 
 from .._arrays import DType
-from .._sizes import PIECE_ALIGNMENT, binding_capacity, check_size
+from .._sizes import aligned_step, binding_capacity, check_size
 from .direct import direct
 from .launch import Launch
 from .patches import patches
@@ -133,9 +133,9 @@ class Schedule:
             step = min(
                 self.input_capacity // max(plane.inputs, 1), self.output_capacity // plane.outputs
             )
-            self._in_parts(problem.plane_parts(_aligned(step)), source, target)
+            self._in_parts(problem.plane_parts(aligned_step(step)), source, target)
         elif windows >= 1 and axis.out <= windows * MAX_BANDS:
-            self._in_parts(problem.band_parts(_aligned(windows)), source, target)
+            self._in_parts(problem.band_parts(aligned_step(windows)), source, target)
         elif not problem.is_one_axis:
             self._in_stages(problem.separated(), source, target)
         elif axis.out <= MAX_BANDS and not is_cropped:
@@ -159,8 +159,3 @@ class Schedule:
 def _chunk(problem: Problem) -> int:
     """How many taps of a long window the first of two stages takes at a time."""
     return 2 * WIDEST if problem.row.outputs == 1 else 128
-
-
-def _aligned(step: int) -> int:
-    """A step of at least 1 that keeps the parts aligned, if it is long enough to."""
-    return step - step % PIECE_ALIGNMENT if step > PIECE_ALIGNMENT else max(step, 1)
