@@ -1,8 +1,11 @@
-"""Triton-style GPU kernels in Python, lowered to WGSL and run on any GPU."""
+"""Triton-style GPU kernels in Python, lowered to WGSL and run on any GPU.
 
-import importlib
-from pathlib import Path
-from typing import Any
+Public are the names in `__all__`, here and in `language`, `ops`, `testing` and `bench`.
+"""
+
+import importlib as _importlib
+from pathlib import Path as _Path
+from typing import Any as _Any
 
 from pykern import testing
 from pykern._alias import alias_triton
@@ -23,8 +26,8 @@ from pykern.runtime.tensor import Tensor
 __version__ = "0.1.0"
 
 # An installed pykern holds ops/ and cases/. In a checkout they lie beside it.
-_root = Path(__file__).resolve().parent.parent
-if not Path(__file__).with_name("ops").is_dir() and (_root / "ops").is_dir():
+_root = _Path(__file__).resolve().parent.parent
+if not _Path(__file__).with_name("ops").is_dir() and (_root / "ops").is_dir():
     __path__.append(str(_root))
 
 __all__ = [
@@ -59,7 +62,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> _Any:
     if name == "ops":
-        return importlib.import_module("pykern.ops")
+        return _importlib.import_module("pykern.ops")
     raise AttributeError(f"module 'pykern' has no attribute {name!r}")

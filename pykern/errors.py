@@ -1,4 +1,4 @@
-"""The exceptions that pykern raises."""
+"""The exceptions that pykern raises. It exports them; this module is private."""
 
 import linecache
 from typing import NamedTuple

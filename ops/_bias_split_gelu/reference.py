@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from pykern.bench.protocol import Op, Tolerance
+from pykern.bench import Op, Tolerance
 
 from .._reference import round_once
 from . import bias_split_gelu

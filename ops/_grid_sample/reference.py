@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from pykern.bench.protocol import Op, Tolerance
+from pykern.bench import Op, Tolerance
 
 from .._reference import round_once
 from . import grid_sample

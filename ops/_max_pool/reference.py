@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from pykern.bench.protocol import Op
+from pykern.bench import Op
 
 from .contract import Axis, check_window
 from .op import max_pool

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from pykern.bench.protocol import Op
+from pykern.bench import Op
 
 from . import mod
 

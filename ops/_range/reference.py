@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import torch
 
-from pykern.bench.protocol import Op, Tolerance
+from pykern.bench import Op, Tolerance
 
 from .._reference import round_once
 from . import arange

@@ -1,4 +1,4 @@
-"""Writing a captured graph as a folder that a web page can load."""
+"""Writing a captured graph as a folder that a web page can load. It is private."""
 
 from __future__ import annotations
 

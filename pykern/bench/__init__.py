@@ -1,5 +1,5 @@
-"""The benchmark. `Op` and `Tolerance` are its whole public interface; its modules are internal."""
+"""The benchmark. `Op` and `Tolerance` are its whole public interface; its modules are private."""
 
-from pykern.bench.protocol import Op, Tolerance
+from pykern.bench._protocol import Op, Tolerance
 
 __all__ = ["Op", "Tolerance"]

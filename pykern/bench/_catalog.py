@@ -13,8 +13,8 @@ from pathlib import Path
 
 from pykern.bench._cases import Case, read_cases
 from pykern.bench._errors import UsageError, describe, quote
+from pykern.bench._protocol import Op
 from pykern.bench._signature import positional_names
-from pykern.bench.protocol import Op
 
 # Modules, not ops: a reference imports torch, which listing the cases does not need.
 _BUILT_IN = {

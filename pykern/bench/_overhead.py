@@ -15,11 +15,11 @@ from pykern.bench._catalog import Catalog, short_name
 from pykern.bench._console import progress, say
 from pykern.bench._errors import UsageError, describe
 from pykern.bench._kernels import copy
+from pykern.bench._protocol import Op
 from pykern.bench._results import write_json
 from pykern.bench._shaders import capture_case
 from pykern.bench._tables import figure, table
 from pykern.bench._timing import hold_clock
-from pykern.bench.protocol import Op
 from pykern.runtime import baselines
 from pykern.runtime.adapters import chosen_adapter
 from pykern.runtime.executor import current

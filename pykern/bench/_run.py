@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from pykern import Tensor
-from pykern.bench import verify
+from pykern.bench import _verify
 from pykern.bench._cases import Case
 from pykern.bench._catalog import short_name
 from pykern.bench._errors import describe
 from pykern.bench._inputs import Array, TensorSpec, generate
+from pykern.bench._protocol import Op
 from pykern.bench._results import Result
 from pykern.bench._signature import check_names, makes_its_outputs
 from pykern.bench._timing import empty_outputs, time_op
-from pykern.bench.protocol import Op
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class Trial:
     op: Op
     case: Case
     inputs: list[Array]
-    expectation: verify.Expectation
+    expectation: _verify.Expectation
 
-    def verdict(self) -> verify.Verdict:
-        return verify.meet(self.op, self.inputs, self.case.attrs, self.expectation)
+    def verdict(self) -> _verify.Verdict:
+        return _verify.meet(self.op, self.inputs, self.case.attrs, self.expectation)
 
     def seconds(self) -> float:
         return time_op(self.op, self.case, self.inputs, empty_outputs(self.case))
@@ -38,11 +38,11 @@ def prepare(op: Op, case: Case) -> Trial:
     inputs = [generate(spec) for spec in case.inputs]
     if makes_its_outputs(op):
         # The op goes first: a reference words a bad argument badly, and its memory has no limit.
-        results = op.run(*verify.arguments(op, inputs), **case.attrs)
+        results = op.run(*_verify.arguments(op, inputs), **case.attrs)
         if results is not None:
             _in_order(case, results if isinstance(results, tuple) else (results,))
-    expectation = verify.expect(op, inputs, case.attrs, len(case.outputs))
-    outputs = _in_order(case, map(verify.to_numpy, expectation.outputs))
+    expectation = _verify.expect(op, inputs, case.attrs, len(case.outputs))
+    outputs = _in_order(case, map(_verify.to_numpy, expectation.outputs))
     return Trial(op, replace(case, outputs=outputs), inputs, expectation)
 
 

@@ -4,23 +4,23 @@ import sys
 from collections.abc import Sequence
 
 import pykern
-from pykern.bench import verify
+from pykern.bench import _verify
 from pykern.bench._cases import Case
 from pykern.bench._catalog import Catalog, short_name
 from pykern.bench._errors import describe
 from pykern.bench._inputs import generate
+from pykern.bench._protocol import Op
 from pykern.bench._signature import check_names
 from pykern.bench._timing import empty_outputs
-from pykern.bench.protocol import Op
 
 
 def capture_case(op: Op, case: Case) -> pykern.Graph:
     """The launches of one call."""
     check_names(op, case)
-    args = verify.arguments(op, [generate(spec) for spec in case.inputs])
+    args = _verify.arguments(op, [generate(spec) for spec in case.inputs])
     out = empty_outputs(case)
     with pykern.capture() as graph:
-        verify.launch(op, args, case.attrs, out)
+        _verify.launch(op, args, case.attrs, out)
     return graph
 
 

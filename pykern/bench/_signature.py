@@ -6,7 +6,7 @@ from inspect import Parameter
 
 from pykern.bench._cases import Case
 from pykern.bench._errors import quote
-from pykern.bench.protocol import Op
+from pykern.bench._protocol import Op
 
 
 def _parameters(function: Callable[..., object]) -> list[Parameter]:

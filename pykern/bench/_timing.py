@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 import pykern
-from pykern.bench import verify
+from pykern.bench import _verify
 from pykern.bench._cases import Case
 from pykern.bench._inputs import DTYPES, Array
 from pykern.bench._kernels import copy, scramble
 from pykern.bench._method import Replay, seconds_per_call
-from pykern.bench.protocol import Op
+from pykern.bench._protocol import Op
 from pykern.runtime.timing import time_graph
 
 _COPY_BYTES = 512 << 20
@@ -27,12 +27,12 @@ def hold_clock() -> torch.Tensor | None:
 
 def time_op(op: Op, case: Case, inputs: Sequence[Array], out: Sequence[pykern.Tensor]) -> float:
     """Seconds for one call, all of its dispatches included."""
-    first = verify.arguments(op, inputs)
+    first = _verify.arguments(op, inputs)
 
     def record(copies: int, calls: int) -> Replay:
         clones = 0 if op.host_inputs else copies - 1
         sets = [first, *([tensor.clone() for tensor in first] for _ in range(clones))]
-        return _series(lambda i: verify.launch(op, sets[i % len(sets)], case.attrs, out), calls)
+        return _series(lambda i: _verify.launch(op, sets[i % len(sets)], case.attrs, out), calls)
 
     return seconds_per_call(record, case.input_bytes)
 

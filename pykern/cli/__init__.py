@@ -1,4 +1,7 @@
-"""The `pykern` command. A subcommand is a module with `configure(parser)` and `run(options)`."""
+"""The `pykern` command. A subcommand is a module with `configure(parser)` and `run(options)`.
+
+The command line is public; this package is private.
+"""
 
 import argparse
 import contextlib

@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
     case = catalog.bind(cases[0])
     op = catalog.op(case.op)
     # These imports are late because torch is optional, and slow to load.
-    from pykern.bench import verify
+    from pykern.bench import _verify
     from pykern.bench._run import prepare
     from pykern.bench._timing import empty_outputs
 
@@ -51,10 +51,10 @@ def run(options: argparse.Namespace) -> int:
         if reason:
             print(f"FAILED {case.name}: {reason}", file=sys.stderr)
             return 1
-        arguments = verify.arguments(op, trial.inputs)
+        arguments = _verify.arguments(op, trial.inputs)
         with pykern.capture() as graph:
             results = empty_outputs(trial.case)
-            verify.launch(op, arguments, case.attrs, results)
+            _verify.launch(op, arguments, case.attrs, results)
         inputs = {} if op.host_inputs else _named(case.inputs, arguments)
         outputs = _named(trial.case.outputs, results)
         try:

@@ -15,7 +15,7 @@ from pykern.interpret._tile import Array, Tile, computed, is_constant, unwrapped
 from pykern.language import _python
 from pykern.language._backend import Number, ScalarFunction, Shape
 from pykern.language._constexpr import unwrap
-from pykern.language._dtypes import dtype, from_numpy, int32, int64
+from pykern.language._dtypes import dtype, from_numpy, int32
 from pykern.language._function import KernelFunction
 from pykern.language._primitives import to_number
 from pykern.language._tensor import tensor
@@ -28,8 +28,6 @@ def _tile(values: Any) -> Tile:
 
 class Executor:
     """Runs one program at a time: the one that `program` numbers."""
-
-    offset_dtype = int64
 
     def __init__(self, grid: tuple[int, int, int]) -> None:
         self.grid = grid

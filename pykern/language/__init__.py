@@ -1,7 +1,7 @@
 """The kernel language: Triton's `tl`."""
 
 import builtins as _builtins
-from typing import TYPE_CHECKING, Any
+import typing as _typing
 
 from pykern.language import (  # noqa: F401
     _arithmetic,
@@ -140,8 +140,8 @@ pi32_t = pointer_type(int32)
 slice, tuple = _builtins.slice, _builtins.tuple
 TRITON_MAX_TENSOR_NUMEL = _rules.MAX_TILE_ELEMENTS
 
-if TYPE_CHECKING:
-    constexpr: Any  # To a type checker, a constexpr is the value that it stands for.
+if _typing.TYPE_CHECKING:
+    constexpr: _typing.Any  # To a type checker, a constexpr is the value that it stands for.
 else:
     from pykern.language._constexpr import constexpr
 
@@ -276,7 +276,7 @@ __all__ = [
     "zeros_like",
 ]
 
-if not TYPE_CHECKING:  # A type checker should go on reporting misspelt names.
+if not _typing.TYPE_CHECKING:  # A type checker should go on reporting misspelt names.
 
     def __getattr__(name):
         return _unsupported.stand_in(__name__, name)

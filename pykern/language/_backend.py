@@ -23,8 +23,6 @@ ScalarFunction = Callable[..., "list[tensor]"]
 class Backend(Protocol):
     """An operand of `elementwise` or of a memory access is a scalar or has the result's shape."""
 
-    offset_dtype: dtype
-
     def call(self, function: KernelFunction, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """Run a helper."""
 

@@ -1,4 +1,4 @@
-"""The compiler: Python's syntax tree, to tile IR, to thread IR, to WGSL."""
+"""The compiler: Python's syntax tree, to tile IR, to thread IR, to WGSL. It is private."""
 
 from pykern.lower.pipeline import lower
 

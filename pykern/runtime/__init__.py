@@ -1,1 +1,4 @@
-"""Devices, tensors and launches. Nothing outside this package imports wgpu."""
+"""Devices, tensors and launches. Nothing outside this package imports wgpu.
+
+It is private, but for the names that `pykern` exports.
+"""

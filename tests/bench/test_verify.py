@@ -8,7 +8,7 @@ from toy_ops import SUBTRACT
 
 from pykern.bench import Op, Tolerance
 from pykern.bench._inputs import DTYPES
-from pykern.bench.verify import check, compare, to_torch
+from pykern.bench._verify import check, compare, to_torch
 
 NAN, INF = float("nan"), float("inf")
 EXACT, LOOSE = Tolerance(), Tolerance(rtol=1e-3, atol=1e-3)

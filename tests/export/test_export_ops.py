@@ -9,7 +9,7 @@ from strategies import FLOATS, special_values
 
 import pykern
 from pykern import ops
-from pykern.bench import verify
+from pykern.bench import _verify
 from pykern.bench._catalog import Catalog
 from pykern.bench._inputs import DTYPES, generate
 from pykern.bench._timing import empty_outputs
@@ -26,9 +26,9 @@ def check(browser, name, *inputs, **attrs):
         results = browser.call(lambda: op.run(*map(pykern.asarray, inputs), **attrs))
     else:
         results = browser.call(lambda *tensors: op.run(*tensors, **attrs), *inputs)
-    expected = verify.expect(op, inputs, attrs, len(results))
+    expected = _verify.expect(op, inputs, attrs, len(results))
     for result, *wanted in zip(results, *expected, strict=True):
-        verdict = verify.compare(result, *wanted)
+        verdict = _verify.compare(result, *wanted)
         assert verdict.ok, verdict.reason
     return [launch.kernel.__name__ for launch in browser.launches]
 
@@ -111,7 +111,7 @@ def test_every_benchmark_case_fits_a_browser(browser, case):
         arguments = list(inputs.values())
     with pykern.capture() as graph:
         results = empty_outputs(case)
-        verify.launch(op, arguments, case.attrs, results)
+        _verify.launch(op, arguments, case.attrs, results)
     outputs = {spec.name: result for spec, result in zip(case.outputs, results, strict=True)}
     shaders = browser.export(graph, inputs=inputs, outputs=outputs).glob("*.wgsl")
     assert {browser.compile_errors(path.read_text()) for path in shaders} == {""}

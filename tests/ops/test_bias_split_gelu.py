@@ -7,7 +7,7 @@ from strategies import FLOATS, arranged, arrays, quick, to_numpy, to_torch
 
 import pykern
 from pykern import ops
-from pykern.bench import verify
+from pykern.bench import _verify
 from pykern.ops._bias_split_gelu.reference import peer, reference, tolerance
 from pykern.runtime import executor as executors
 
@@ -16,7 +16,7 @@ each_dtype = pytest.mark.parametrize("dtype", FLOATS, ids=str)
 
 def judge(result, x, bias):
     inputs = to_torch(x), to_torch(bias)
-    return verify.compare(to_numpy(result), reference(*inputs), tolerance(*inputs))
+    return _verify.compare(to_numpy(result), reference(*inputs), tolerance(*inputs))
 
 
 def assert_right(result, x, bias):

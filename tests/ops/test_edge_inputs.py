@@ -10,8 +10,7 @@ from strategies import to_numpy, to_torch
 
 import pykern
 from pykern import ops
-from pykern.bench import verify
-from pykern.bench.protocol import Tolerance
+from pykern.bench import Tolerance, _verify
 
 EDGES = json.loads((Path(__file__).parent / "edge-inputs.json").read_bytes())
 INEXACT = {"GridSample": "_grid_sample", "BiasSplitGelu": "_bias_split_gelu"}
@@ -43,7 +42,7 @@ def assert_right(edge, results):
         # The ties here are exact, so no other answer is excused.
         tolerance = Tolerance(stated.rtol, stated.atol)
     for got, expected in zip(results, arrays(edge["outputs"]), strict=True):
-        verdict = verify.compare(to_numpy(got), to_torch(expected), tolerance)
+        verdict = _verify.compare(to_numpy(got), to_torch(expected), tolerance)
         assert verdict.ok, f"{edge['about']} {verdict.reason}"
 
 
@@ -62,4 +61,4 @@ def test_op(edge, executor):
 def test_reference(edge):
     inputs, count = arrays(edge["inputs"]), len(edge["outputs"])
     attrs = edge["attrs"] | ({"return_indices": True} if count == 2 else {})
-    assert_right(edge, verify.expect(op_of(edge), inputs, attrs, count).outputs)
+    assert_right(edge, _verify.expect(op_of(edge), inputs, attrs, count).outputs)

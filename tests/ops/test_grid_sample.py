@@ -19,7 +19,7 @@ from strategies import (
 )
 
 import pykern
-from pykern.bench import verify
+from pykern.bench import _verify
 from pykern.ops import functional, grid_sample
 from pykern.ops._grid_sample.reference import OP
 from pykern.runtime import executor as executors
@@ -40,7 +40,7 @@ def random_inputs(batch, channels, sizes, points, dtype=np.float32, grid_dtype=n
 
 
 def assert_right(x, grid, **attrs):
-    verdict = verify.check(OP, (x, grid), attrs)
+    verdict = _verify.check(OP, (x, grid), attrs)
     assert verdict.ok, verdict.reason
 
 
@@ -117,8 +117,8 @@ def test_any_shape_dtype_and_layout(data):
     attrs = {"mode": pick(*MODES), "padding_mode": pick(*PADDINGS), "align_corners": pick(0, 1)}
 
     got = grid_sample(data.draw(arranged(x)), data.draw(arranged(grid)), **attrs)
-    expectation = verify.expect(OP, (x, grid), attrs, 1)
-    verdict = verify.compare(to_numpy(got), *expectation.outputs, *expectation.tolerances)
+    expectation = _verify.expect(OP, (x, grid), attrs, 1)
+    verdict = _verify.compare(to_numpy(got), *expectation.outputs, *expectation.tolerances)
     assert verdict.ok, verdict.reason
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from pykern.bench.verify import compare
+from pykern.bench._verify import compare
 from pykern.ops._grid_sample.reference import OP
 
 MODES = ["nearest", "linear", "cubic"]

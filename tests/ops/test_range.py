@@ -9,7 +9,7 @@ from strategies import BFLOAT16, FLOATS, assert_same_bits, quick
 
 import pykern
 from pykern import ops
-from pykern.bench import verify
+from pykern.bench import _verify
 from pykern.ops._range.reference import OP
 from pykern.runtime import executor as executors
 
@@ -31,7 +31,7 @@ def test_integers_are_exact(dtype, data):
     delta = min(max(delta, info.min), info.max)
     scalars = [np.array(value, dtype) for value in (start, limit, delta)]
     assert_same_bits(ops.arange(*scalars), np.array(range(start, limit, delta), dtype))
-    assert verify.check(OP, scalars, {}).ok
+    assert _verify.check(OP, scalars, {}).ok
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
@@ -44,7 +44,7 @@ def test_floats_meet_the_reference(dtype, data):
     start = delta * data.draw(st.floats(-3000, 3000))
     limit = start + delta * data.draw(st.integers(-2, 3000))
     scalars = [np.array(value, dtype) for value in (start, limit, delta)]
-    verdict = verify.check(OP, scalars, {})
+    verdict = _verify.check(OP, scalars, {})
     assert verdict.ok, verdict.reason
 
 

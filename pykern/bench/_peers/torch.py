@@ -11,7 +11,7 @@ from pykern.bench._cases import Case
 from pykern.bench._catalog import Catalog
 from pykern.bench._inputs import generate
 from pykern.bench._method import Replay, seconds_per_call
-from pykern.bench.verify import to_torch
+from pykern.bench._verify import to_torch
 
 # Cases share their op's code, and past its limit of versions Dynamo would silently run it eagerly.
 _RECOMPILE_LIMIT = 1 << 20

@@ -28,8 +28,6 @@ _SCALAR_STATEMENTS = frozenset(
 class Builder:
     """Implements the language's `Backend`."""
 
-    offset_dtype = int32
-
     def __init__(self, inline: Callable[..., Any]) -> None:
         self._inline = inline
         self._constants: dict[tuple[str, dtype], tensor] = {}

@@ -8,7 +8,7 @@ import torch
 
 import pykern
 from pykern.bench._inputs import DTYPES, Array
-from pykern.bench.protocol import Op, Tolerance
+from pykern.bench._protocol import Op, Tolerance
 
 # Compared at a time, so that the float64 copies stay in the cache.
 _CHUNK = 1 << 16
