@@ -74,7 +74,8 @@ def _extremum(plain: Callable[..., Any], on_tiles: Callable[..., tensor]) -> Cal
         values = list(args[0] if len(args) == 1 else args)
         if any(isinstance(value, tensor) for value in values):
             return functools.reduce(functools.partial(on_tiles, **options), values)
-        return plain(values)
+        options.pop("propagate_nan", None)
+        return plain(values, **options)
 
     return extremum
 

@@ -112,3 +112,15 @@ def test_the_rounds_of_an_atomic_wait_only_if_their_order_shows(how, last):
     rotating_atomics[(1,)](x, old, 5, how)
     assert (x == last).all()
     assert old.T.tolist() == [[turn * (how == "ticket") for turn in range(5)]] * 256
+
+
+@pykern.jit
+def extremes(out_ptr, SIZES: tl.constexpr):
+    tl.store(out_ptr, max(SIZES, key=abs))
+    tl.store(out_ptr + 1, min(SIZES[:0], default=6))
+
+
+def test_min_and_max_of_constants_keep_their_options(executor):
+    out = np.zeros(2, np.int32)
+    extremes[(1,)](out, (3, -9, 4))
+    assert out.tolist() == [-9, 6]
