@@ -14,6 +14,7 @@ from pykern.bench._protocol import Op
 from pykern.bench._results import Result
 from pykern.bench._signature import check_names, makes_its_outputs
 from pykern.bench._timing import empty_outputs, time_op
+from pykern.runtime.foreign import from_torch
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def prepare(op: Op, case: Case) -> Trial:
         if results is not None:
             _in_order(case, results if isinstance(results, tuple) else (results,))
     expectation = _verify.expect(op, inputs, case.attrs, len(case.outputs))
-    outputs = _in_order(case, map(_verify.to_numpy, expectation.outputs))
+    outputs = _in_order(case, map(from_torch, expectation.outputs))
     return Trial(op, replace(case, outputs=outputs), inputs, expectation)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 
 import pykern
-from pykern.bench._inputs import DTYPES, Array
+from pykern.bench._inputs import Array
 from pykern.bench._protocol import Op, Tolerance
+from pykern.runtime import foreign
 
 # Compared at a time, so that the float64 copies stay in the cache.
 _CHUNK = 1 << 16
@@ -31,29 +32,19 @@ class Expectation(NamedTuple):
 
 def to_torch(array: Array) -> torch.Tensor:
     """A copy, so that no reference can change the inputs of the op under test."""
-    copy = np.array(array, order="C")
-    if copy.dtype == DTYPES["bfloat16"]:
-        return torch.from_numpy(copy.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(copy)
-
-
-def to_numpy(tensor: torch.Tensor) -> Array:
-    tensor = tensor.detach().cpu()
-    if tensor.dtype == torch.bfloat16:
-        bits: Array = tensor.view(torch.int16).numpy()
-        return bits.view(DTYPES["bfloat16"])
-    return tensor.numpy()
+    copy: torch.Tensor = foreign.to_torch(np.array(array, order="C"))
+    return copy
 
 
 def compare(got: Array, expected: torch.Tensor, tolerance: Tolerance) -> Verdict:
     """Judge one output, element by element."""
-    right = to_numpy(expected)
+    right = foreign.from_torch(expected)
     if (got.dtype, got.shape) != (right.dtype, right.shape):
         reason = f"got {got.dtype}{list(got.shape)}, expected {right.dtype}{list(right.shape)}"
         return Verdict(False, float("inf"), reason)
 
     def flat(tensor: torch.Tensor) -> Array:
-        return np.broadcast_to(to_numpy(tensor), got.shape).reshape(-1)
+        return np.broadcast_to(foreign.from_torch(tensor), got.shape).reshape(-1)
 
     values, targets = got.reshape(-1), right.reshape(-1)
     alternatives = [flat(other.to(expected.dtype)) for other in tolerance.alternatives]
@@ -157,7 +148,7 @@ def _distance(a: Array, b: Array) -> Array:
 
 def _poison(expected: torch.Tensor, tolerance: Tolerance) -> Array:
     """An array in which every element fails."""
-    right = to_numpy(expected)
+    right = foreign.from_torch(expected)
     if right.dtype == bool:
         return np.array(~right, order="C")
     spares: Sequence[float]
@@ -169,7 +160,10 @@ def _poison(expected: torch.Tensor, tolerance: Tolerance) -> Array:
         poison = np.array(right, order="C")
         _bits(poison)[...] ^= 1 << (8 * right.itemsize - 1)
         spares = range(len(tolerance.alternatives) + 1)
-    accepted = [right, *(to_numpy(other.to(expected.dtype)) for other in tolerance.alternatives)]
+    accepted = [
+        right,
+        *(foreign.from_torch(other.to(expected.dtype)) for other in tolerance.alternatives),
+    ]
     for spare in spares:
         passing = np.logical_or.reduce([_same(poison, values) for values in accepted])
         if not passing.any():
