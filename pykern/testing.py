@@ -79,7 +79,7 @@ def _on_the_device(fn: Callable[[], object]) -> Timer | None:
         return None
     with capture() as graph:
         fn()
-    if not graph.launches:
+    if not graph._launches:
         return None
 
     # These load wgpu, which `import pykern` does not.

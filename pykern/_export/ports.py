@@ -86,7 +86,7 @@ def _check_names(graph: Graph, kind: str, tensors: Mapping[str, Tensor]) -> None
 
 
 def _check_inputs(graph: Graph, inputs: Mapping[str, Tensor], memory: Memory) -> None:
-    used = [each for launch in graph.launches for each in tensor_arguments(launch).values()]
+    used = [each for launch in graph._launches for each in tensor_arguments(launch).values()]
     for name, tensor in inputs.items():
         if not tensor.numel():
             continue

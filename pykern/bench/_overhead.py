@@ -161,7 +161,7 @@ def _lowering_ms(catalog: Catalog, cases: Sequence[Case]) -> dict[str, list[floa
                 graph = capture_case(catalog.op(case.op), case)
             except Exception as error:
                 raise UsageError(f"{case.place}: {describe(error)}") from None
-            for launch in graph.launches:
+            for launch in graph._launches:
                 start = time.perf_counter()
                 launch.kernel.wgsl(**launch.arguments, num_warps=launch.num_warps)
                 name = f"{short_name(case.op)} {launch.kernel.__name__}"

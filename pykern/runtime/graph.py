@@ -49,10 +49,10 @@ class Graph:
         self._loans: defaultdict[int, Loans[Storage]] = defaultdict(Loans)
 
     def __len__(self) -> int:
-        return len(self.launches)
+        return len(self._launches)
 
     @property
-    def launches(self) -> list[Launch]:
+    def _launches(self) -> list[Launch]:
         return [step for step in self._steps if isinstance(step, Launch)]
 
     def replay(self) -> None:
@@ -83,10 +83,10 @@ class Graph:
 
         export(self, folder, {} if inputs is None else inputs, outputs, features)
 
-    def shaders(self) -> dict[str, str]:
+    def _shaders(self) -> dict[str, str]:
         """The WGSL of the launches, by kernel name. A name that recurs is numbered."""
         texts: dict[str, str] = {}
-        for launch in self.launches:
+        for launch in self._launches:
             if launch.shader and launch.shader.wgsl not in texts.values():
                 name, number = launch.kernel.__name__, 1
                 while name in texts:

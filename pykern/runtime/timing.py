@@ -103,7 +103,7 @@ def in_series(device: Device, graph: Graph) -> list[Any]:
     for a buffer that no shader touches.
     """
     gpu = device.gpu
-    shaders = [launch.shader for launch in graph.launches if launch.shader]
+    shaders = [launch.shader for launch in graph._launches if launch.shader]
     if any(len(shader.bindings) == gpu.target.max_bindings for shader in shaders):
         return graph._commands
     layout = gpu.group_layout(["Storage"])

@@ -50,7 +50,7 @@ def variants_of(x, grid, **attrs):
         grid_sample(pykern.asarray(x), pykern.asarray(grid), **attrs)
     return [
         tuple(launch.arguments[name] for name in ("SOURCE", "CHANNELS", "SHIFTED"))
-        for launch in graph.launches
+        for launch in graph._launches
         if "SOURCE" in launch.arguments
     ]
 

@@ -55,7 +55,7 @@ def check(values, **attrs):
     with pykern.capture() as graph:
         got = max_pool(x, **attrs)
     assert_matches_reference(got, values, attrs)
-    return [launch.kernel.__name__.removeprefix("pool_") for launch in graph.launches]
+    return [launch.kernel.__name__.removeprefix("pool_") for launch in graph._launches]
 
 
 def window(kernel, stride=1, pad=0, **others):

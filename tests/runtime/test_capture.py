@@ -30,8 +30,8 @@ def test_replay_reads_what_the_tensors_hold_now(executor):
     np.testing.assert_array_equal(y, 16 * RAMP[::-1])
     assert not any(each.numpy().any() for each in bystanders)
     assert len(graph) == 4
-    assert (graph.launches[0].kernel, graph.launches[0].grid) == (scale, (2, 1, 1))
-    assert graph.launches[0].arguments["factor"] == 2.0
+    assert (graph._launches[0].kernel, graph._launches[0].grid) == (scale, (2, 1, 1))
+    assert graph._launches[0].arguments["factor"] == 2.0
 
 
 @executors.use("device")
@@ -40,7 +40,7 @@ def test_temporaries_share_memory_and_constants_do_not():
     with pykern.capture() as graph:
         for _ in range(10):
             scaled(scaled(pykern.asarray(RAMP), pykern.empty(100), 2.0), out, 3.0)
-    assert len({launch.arguments["out"]._buffer for launch in graph.launches}) == 2
+    assert len({launch.arguments["out"]._buffer for launch in graph._launches}) == 2
     out.zero_()
     graph.replay()
     np.testing.assert_array_equal(out, 6 * RAMP)
