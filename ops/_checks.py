@@ -34,7 +34,8 @@ def flag(name: str, value: object) -> bool:
 def integers(name: str, value: Any, *, minimum: int, count: int | None = None) -> tuple[int, ...]:
     """A sequence of integers, each at least `minimum`."""
     try:
-        if isinstance(value, Set | Mapping | bytes):  # These iterate, but not as anyone means.
+        # These iterate, but not as anyone means.
+        if type(value) not in (tuple, list) and isinstance(value, Set | Mapping | bytes):
             raise TypeError
         numbers = tuple(map(operator.index, value))
     except TypeError:

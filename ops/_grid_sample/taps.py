@@ -112,6 +112,16 @@ def axis_taps(
 
 
 @pykern.jit
+def weighted_sum(
+    READ: tl.constexpr, image: object, taps: Sequence[Tap], end: tl.tensor | None
+) -> tl.tensor:
+    total: tl.tensor = READ(image, taps[0][0], end) * taps[0][1]
+    for offset, weight in taps[1:]:
+        total += weight * READ(image, offset, end)
+    return total
+
+
+@pykern.jit
 def interpolate(
     READ: tl.constexpr,
     image: object,
@@ -127,22 +137,33 @@ def interpolate(
     `READ(image, offset, plane)` gives pixels in float32, and 0 for an offset of `plane` or more.
     It gets None for `plane` if there is no such offset.
     """
+    # Unrolling all 64 taps of a cubic volume would take long to compile.
+    BY_SLICES: tl.constexpr = MODE == "cubic" and len(sizes) == 3
     taps: list[Tap] = [(tl.cast(0, tl.uint32), 1.0)]
     stride = tl.cast(1, tl.int32)
     for axis, size in enumerate(sizes):
         position = locate(coordinates[axis], size, MODE, PADDING, ALIGN_CORNERS)
         along = axis_taps(position, size, stride, plane, MODE, PADDING, ALIGN_CORNERS)
-        taps = [(offset + step, weight * share) for step, share in along for offset, weight in taps]
+        if axis < 2 or not BY_SLICES:
+            taps = [
+                (offset + step, weight * share) for step, share in along for offset, weight in taps
+            ]
         stride *= size
 
     end = plane.to(tl.uint32) if PADDING == "zeros" or MODE == "linear" else None
-    offset, weight = taps[0]
-    value: tl.tensor = READ(image, offset, end)
     if MODE == "nearest":
-        return value
-    value *= weight
-    for offset, weight in taps[1:]:
-        value += weight * READ(image, offset, end)
+        nearest: tl.tensor = READ(image, taps[0][0], end)
+        return nearest
+    value = tl.cast(0, tl.float32)
+    if BY_SLICES:
+        for depth in range(len(along)):
+            step, share = along[0]
+            for k in tl.static_range(1, len(along)):
+                step = tl.where(depth == k, along[k][0], step)
+                share = tl.where(depth == k, along[k][1], share)
+            value += share * weighted_sum(READ, image, [(at + step, w) for at, w in taps], end)
+    else:
+        value = weighted_sum(READ, image, taps, end)
     undefined = coordinates[0] != coordinates[0]
     for coordinate in coordinates[1:]:
         undefined |= coordinate != coordinate

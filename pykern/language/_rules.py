@@ -72,12 +72,13 @@ def to_tensor(value: Any) -> tensor:
 
 def convert(value: Any, element: dtype) -> tensor:
     """The value in another type. A Python number is rounded once."""
+    if type(value) is tensor and value.dtype is element:
+        return value
     if not isinstance(value, tensor):
         natural_dtype(value)
         number = value.item() if isinstance(value, np.generic) else value
         return backend().constant(representable(number, element), element)
-    if to_tensor(value).dtype is element:
-        return value
+    value = to_tensor(value)
     if element is int1:
         wide = convert(value, widened(value.dtype))
         return apply("not", apply("eq", wide, convert(0, wide.dtype), result=int1))

@@ -10,7 +10,7 @@ from pykern.lower.thread import atomics, reductions, scans
 from pykern.lower.thread.dot import dot
 from pykern.lower.thread.formats import register_type
 from pykern.lower.thread.ir import Block, Function, Local, Node, Point, Statement, Touch
-from pykern.lower.thread.tiles import Registers, Tiles, word_count
+from pykern.lower.thread.tiles import Registers, Tiles, shared_bytes
 from pykern.lower.thread.words import Write
 from pykern.lower.tile_ir import Value, Variable
 
@@ -122,10 +122,17 @@ class Program(Tiles):
     def _group_statement(self, statement: Value) -> None:
         self._run(statement.blocks[0])
 
-    def _loop_statement(self, statement: Value) -> None:
+    def _scope_statement(self, statement: Value) -> None:
         self.emit(statement.op, blocks=(self._nested(statement.blocks[0]),))
 
-    _scope_statement = _loop_statement
+    def _loop_statement(self, statement: Value) -> None:
+        body = statement.blocks[0]
+        # A table that every round gathers from is shared once, if it leaves room for the rest.
+        room = self.facts.target.max_workgroup_bytes * 3 // 4
+        for table in dict.fromkeys(each.args[0] for each in body if each.op == "gather"):
+            if table.serial < body[0].serial and (room := room - shared_bytes(table)) >= 0:
+                self.stage(table)
+        self._scope_statement(statement)
 
     def _if_statement(self, statement: Value) -> None:
         condition = self.element(statement.args[0], ())
@@ -249,8 +256,7 @@ class Program(Tiles):
 
     def _gather_statement(self, value: Value) -> None:
         (source, index), axis, algebra = value.args, value.attr, self.algebra
-        size = 4 * source.numel * word_count(source.dtype)
-        fits = size <= self.facts.target.max_workgroup_bytes
+        fits = shared_bytes(source) <= self.facts.target.max_workgroup_bytes
         read = self.through_workgroup if fits else self.element
 
         def gathered(point: Point) -> Node:

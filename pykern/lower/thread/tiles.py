@@ -26,6 +26,10 @@ def word_count(type: dtype) -> int:
     return max(type.itemsize // 4, 1)
 
 
+def shared_bytes(tile: Value) -> int:
+    return 4 * tile.numel * word_count(tile.dtype)
+
+
 @dataclass(eq=False)
 class Registers:
     """One thread's share of a tile. `known` spares reading slots back, so `local` often goes."""
@@ -122,16 +126,15 @@ class Tiles(Storage):
         ]
         return algebra.from_words(words, type)
 
-    def through_workgroup(self, value: Value, point: Point) -> Node:
-        """An element that any thread may hold."""
-        type = register_type(value.dtype)
+    def stage(self, value: Value) -> Memory:
+        """The whole tile, in workgroup memory."""
         if value not in self.staged:
             # A loop that is being written joins its block when it closes, so this comes before it.
             inner = self.block, self.memo
             self.block, self.memo = self.statement_start
             layout = self._layout_of(value)
             with (
-                self.sharing(value.numel * word_count(type), value) as memory,
+                self.sharing(shared_bytes(value) // 4, value) as memory,
                 self.over(layout) as own,
             ):
                 places = [(self.flat_index(p, value.shape), self.is_owner(layout, p)) for p in own]
@@ -139,4 +142,9 @@ class Tiles(Storage):
                 self.share(memory, [Write(*at, n) for at, n in zip(places, nodes, strict=True)])
             self.staged[value] = memory
             self.block, self.memo = inner
-        return self.shared(self.staged[value], self.flat_index(point, value.shape), type)
+        return self.staged[value]
+
+    def through_workgroup(self, value: Value, point: Point) -> Node:
+        """An element that any thread may hold."""
+        index = self.flat_index(point, value.shape)
+        return self.shared(self.stage(value), index, register_type(value.dtype))
