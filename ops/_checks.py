@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+_INTEGERS = (int, np.integer, np.bool_)
+
 
 def listing(items: Iterable[object]) -> str:
     """'a, b or c'."""
@@ -24,22 +26,26 @@ def choice(name: str, value: object, allowed: Collection[str]) -> str:
 
 def flag(name: str, value: object) -> bool:
     """A bool, which ONNX spells 0 or 1."""
-    is_integer = isinstance(value, (int, np.integer, np.bool_))
+    is_integer = isinstance(value, _INTEGERS)
     if is_integer and value in (0, 1):
         return bool(value)
     fault = ValueError if is_integer else TypeError
     raise fault(f"{name} must be 0, 1, False or True, got {value!r}")
 
 
-def integers(name: str, value: Any, *, minimum: int, count: int | None = None) -> tuple[int, ...]:
-    """A sequence of integers, each at least `minimum`."""
+def whole_numbers(name: str, value: Any) -> tuple[int, ...]:
     try:
         # These iterate, but not as anyone means.
         if type(value) not in (tuple, list) and isinstance(value, Set | Mapping | bytes):
             raise TypeError
-        numbers = tuple(map(operator.index, value))
+        return tuple(map(operator.index, value))
     except TypeError:
         raise TypeError(f"{name} must be a sequence of integers, got {value!r}") from None
+
+
+def integers(name: str, value: Any, *, minimum: int, count: int | None = None) -> tuple[int, ...]:
+    """A sequence of integers, each at least `minimum`."""
+    numbers = whole_numbers(name, value)
     if count is not None and len(numbers) != count:
         raise ValueError(f"{name} must have length {count}, got {list(numbers)}")
     if numbers and min(numbers) < minimum:

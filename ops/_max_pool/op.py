@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, Spec, check_sizes, describe
-from .._checks import flag
+from .._checks import choice, flag, whole_numbers
 from .._plan import Plan, cached, execute
-from .contract import DTYPES, Axis, Window, check_window
+from .contract import AUTO_PADS, DTYPES, Axis, check_window
 from .problem import Problem
 from .schedule import Schedule
 
@@ -32,15 +32,26 @@ def max_pool(
     The attributes are those of ONNX's MaxPool. With `return_indices`, the result and `out` are
     pairs: the values, and their int64 indices into the flattened x.
     """
-    window = check_window(kernel_shape, strides, pads, dilations, auto_pad, ceil_mode)
-    order = "column major" if flag("storage_order", storage_order) else "row major"
-    numbering = order if flag("return_indices", return_indices) else None
-    return execute(_plan(describe("x", x, DTYPES), window, numbering), (x,), out, like=x)
+    # A warm call only makes its attributes hashable. The plan has checked their values.
+    plan = _plan(
+        describe("x", x, DTYPES),
+        whole_numbers("kernel_shape", kernel_shape),
+        None if strides is None else whole_numbers("strides", strides),
+        None if pads is None else whole_numbers("pads", pads),
+        None if dilations is None else whole_numbers("dilations", dilations),
+        choice("auto_pad", auto_pad, AUTO_PADS),
+        flag("ceil_mode", ceil_mode),
+        flag("storage_order", storage_order),
+        flag("return_indices", return_indices),
+    )
+    return execute(plan, (x,), out, x)
 
 
 @cached
-def _plan(x: Spec, window: Window, numbering: str | None) -> Plan:
-    return plan_pooling(x, window.axes(x.shape), numbering)
+def _plan(x: Spec, *attributes: Any) -> Plan:
+    *window, storage_order, return_indices = attributes
+    order = "column major" if storage_order else "row major"
+    return plan_pooling(x, check_window(*window).axes(x.shape), order if return_indices else None)
 
 
 def plan_pooling(x: Spec, axes: tuple[Axis, ...], numbering: str | None) -> Plan:
