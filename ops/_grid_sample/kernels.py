@@ -24,6 +24,22 @@ def read_tile(image: tl.tensor, offset: tl.tensor, plane: tl.tensor | None) -> t
     return tl.gather(image, tl.broadcast_to(pixel, (image.shape[0], pixel.shape[1])), 1)
 
 
+@pykern.jit
+def scatter_banks(pixel: tl.tensor) -> tl.tensor:
+    """Reorder each 32 pixels, four at a time. Doing it twice restores the order.
+
+    Border padding sends many taps to one column, which would lie in few banks of workgroup memory.
+    """
+    return pixel ^ (pixel >> 3 & 28)
+
+
+@pykern.jit
+def read_scattered(image: tl.tensor, offset: tl.tensor, plane: tl.tensor | None) -> tl.tensor:
+    slot = scatter_banks(tl.minimum(offset, image.shape[1] - 1))
+    value: tl.tensor = read_tile(image, slot, plane)
+    return value
+
+
 @pykern.jit(do_not_specialize=["plane", "channels"])
 def interleave(
     x_ptr: tl.tensor,
@@ -116,9 +132,11 @@ def sample(
         group = n * tl.num_programs(1) + tl.program_id(1)
         read, image = read_interleaved, x_ptr + group * (plane + 1) * CHANNELS + lane
     else:
-        pixel = tl.arange(0, PIXELS)[None, :]
+        read, pixel = read_tile, tl.arange(0, PIXELS)[None, :]
+        if PADDING == "border" and MODE != "nearest":
+            read, pixel = read_scattered, scatter_banks(pixel)
         exists = (channel < channels) & (pixel < plane)
-        read, image = read_tile, tl.load(x_ptr + row * plane + pixel, exists).to(tl.float32)
+        image = tl.load(x_ptr + row * plane + pixel, exists).to(tl.float32)
     value = interpolate(read, image, coordinates, sizes, plane, MODE, PADDING, ALIGN_CORNERS)
 
     if SHIFTED:

@@ -91,7 +91,7 @@ def _tile(work: Work) -> Tiling | None:
     shapes = ONE_WAVE_SHAPES[work.dtype.itemsize]
     # Unaligned planes get one shape only, to keep the pipelines few.
     for channels, points, warps in shapes if work.plane % 4 == 0 else [(2, 1024, 16)]:
-        pixels = min(TILE_PIXELS, pykern.limits().max_workgroup_bytes // (4 * channels))
+        pixels = min(TILE_PIXELS, pykern.limits().max_workgroup_bytes // (128 * channels) * 32)
         programs = work.batch * cdiv(work.channels, channels) * cdiv(work.points, points)
         if work.plane < pixels and programs <= ONE_WAVE:
             return Tiling("tile", channels, points, warps, work.per_word, pixels)

@@ -153,6 +153,11 @@ class Logic(Affine):
             return b if name == "or" else self.invert(a)
         if a is b:
             return a if name == "or" else self.const(0, a.type)
+        for node, other in ((a, b), (b, a)) if a.type is not int1 else ():
+            # Bits below all of the other's pass through, which keeps a swizzled run contiguous.
+            multiple, rest = self.peel(node, other.divisor)
+            if rest and node.op == "offset":
+                return self.plus(self.either(multiple, other, name), rest)
         signless = min(a.low, b.low) >= 0
         bounds = (0, (1 << max(a.high, b.high).bit_length()) - 1) if signless else None
         return self.node(name, a.type, (a, b), None, bounds, min(a.divisor, b.divisor))
