@@ -249,4 +249,4 @@ def test_a_tap_past_the_border_never_meets_a_pixel_at_the_end_of_a_tile():
     x = np.full((1, 1, 19, 20), np.inf, np.float32)
     x[..., -1, -1] = 5
     grid = np.full((1, 64, 64, 2), 3, np.float32)
-    assert (ops.grid_sample(x, grid, padding_mode="border") == 5).all()
+    assert (grid_sample(x, grid, padding_mode="border") == 5).all()
