@@ -39,9 +39,9 @@ def checked_warps(num_warps: Any) -> int | None:
         return None
     if not hasattr(num_warps, "__index__"):
         raise TypeError(f"num_warps must be an integer, got {num_warps!r}")
-    if num_warps < 1 or num_warps & (num_warps - 1):
-        raise ValueError(f"num_warps must be a power of two, got {num_warps}")
-    return operator.index(num_warps)
+    if num_warps < 1:
+        raise ValueError(f"num_warps must be at least 1, got {num_warps}")
+    return 1 << (operator.index(num_warps).bit_length() - 1)
 
 
 def parameter_packer(

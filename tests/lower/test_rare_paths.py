@@ -124,3 +124,15 @@ def test_min_and_max_of_constants_keep_their_options(executor):
     out = np.zeros(2, np.int32)
     extremes[(1,)](out, (3, -9, 4))
     assert out.tolist() == [-9, 6]
+
+
+@pykern.jit
+def total(x_ptr, out_ptr):
+    tl.store(out_ptr, tl.sum(tl.load(x_ptr + tl.arange(0, 500))))
+
+
+def test_any_number_of_warps_is_rounded_down_to_a_power_of_two():
+    x, out = np.arange(500, dtype=np.int32), np.zeros(1, np.int32)
+    assert "@workgroup_size(64)" in total.wgsl(x, out, num_warps=3)
+    total[(1,)](x, out, num_warps=3)
+    assert out[0] == x.sum()
