@@ -29,15 +29,16 @@ def tolerance(x: torch.Tensor, bias: torch.Tensor) -> Tolerance:
     That error is relative: 8 epsilons for the two sums, the products and erfc, and 2 * gate**2 more
     for a negative gate, because the tail of GELU magnifies the gate's own rounding by gate**2.
     Last, a GPU may flush a subnormal float32 to zero, in either half, in erfc or in the result.
-    An infinite value times such a zero is NaN, as it is in torch's float32.
+    Infinity times such a zero is NaN, as it is in torch's float32.
     """
     single, output = torch.finfo(torch.float32), torch.finfo(x.dtype)
     value, gate = _halves(x, bias)
     epsilons = gate.clamp(max=0).square_().mul_(2).add_(8)
     rounding = _exact(value, gate).abs_().mul_(epsilons).mul_(single.eps)
     alternatives = []
-    if value.isinf().any():
-        vanishes = value.isinf() & (_exact(torch.ones(()), gate).abs() < 16 * single.tiny)
+    if value.isinf().any() or gate.isposinf().any():
+        factors = value.abs(), _exact(torch.ones(()), gate).abs()
+        vanishes = torch.maximum(*factors).isinf() & (torch.minimum(*factors) < 16 * single.tiny)
         alternatives.append(torch.where(vanishes, torch.nan, reference(x, bias)))
     flushing = value.abs_().add_(2).mul_(gate.abs_().add_(2)).mul_(single.smallest_normal)
     atol = rounding.add_(flushing).add_(output.smallest_normal * output.eps)

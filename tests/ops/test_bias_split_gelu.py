@@ -28,11 +28,11 @@ def normal(*shape):
     return np.random.default_rng(0).standard_normal(shape, np.float32) * 2
 
 
-def test_only_a_gate_that_vanishes_in_float32_may_turn_infinity_into_nan():
-    x = np.array([np.inf, np.inf, np.inf, 1e-40, -20, -5], np.float32)
-    bias = np.zeros(6, np.float32)
+def test_only_a_factor_that_vanishes_in_float32_may_turn_infinity_into_nan():
+    x = np.array([np.inf, np.inf, 1e-40, np.inf, 1e-40, -20, np.inf, -5], np.float32)
+    bias = np.zeros(8, np.float32)
     assert_right(ops.bias_split_gelu(x, bias), x, bias)
-    assert not judge(np.full(3, np.nan, np.float32), x, bias).ok
+    assert not judge(np.full(4, np.nan, np.float32), x, bias).ok
 
 
 @quick(50)
