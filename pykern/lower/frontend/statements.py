@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -311,6 +312,7 @@ def _round_count(items: _control.range) -> tensor:
     return where(has_rounds, (distance - 1) // stride + 1, 0)
 
 
+@functools.lru_cache(1024)  # A helper is traced for every call.
 def _has_jump(loop: ast.AST) -> bool:
     return any(isinstance(node, ast.Break | ast.Continue) for node in ast.walk(loop))
 
