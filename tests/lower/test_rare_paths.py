@@ -136,3 +136,16 @@ def test_any_number_of_warps_is_rounded_down_to_a_power_of_two():
     assert "@workgroup_size(64)" in total.wgsl(x, out, num_warps=3)
     total[(1,)](x, out, num_warps=3)
     assert out[0] == x.sum()
+
+
+@pykern.jit
+def first_word(bytes_ptr, out_ptr):
+    tl.store(out_ptr, tl.load(bytes_ptr.to(tl.pointer_type(tl.int32))))
+
+
+def test_a_view_that_starts_inside_a_wider_element_is_refused():
+    data, out = pykern.asarray(np.arange(16, dtype=np.uint8)), pykern.zeros(1, np.int32)
+    first_word[(1,)](data[4:], out)
+    assert out.item() == 0x07060504
+    with pytest.raises(pykern.CompileError, match="bytes_ptr is a view that may start inside"):
+        first_word[(1,)](data[2:], out)

@@ -150,6 +150,12 @@ class Elements(abc.ABC):
         own, accessed = pointer.dtype.itemsize, access.attr.element.itemsize
         if own >= accessed:
             return algebra.add(offset, start, own // accessed)
+        if pointer.offset_divisor < accessed // own:
+            raise CompileError(
+                f"{name} is a view that may start inside an element of {access.attr.element}",
+                "pass a .clone() of it, or a view that starts on a multiple of 16 elements",
+                access.position(),
+            )
         return algebra.add(offset, algebra.quotient(start, algebra.const(accessed // own)))
 
     def _argument(self, name: str, spec: ScalarSpec) -> Node:
