@@ -167,7 +167,7 @@ class Program(Tiles):
             for point in points:
                 self.put(target, point, self.element(statement.args[0], point), is_final=False)
 
-    def _touch(self, access: Value) -> None:
+    def _touch(self, access: Value) -> Touch:
         """Note an access to a written buffer, so that barriers can order it."""
         if self._in_region:
             raise CompileError(
@@ -179,6 +179,7 @@ class Program(Tiles):
         commutes = access.attr.atomic not in ("", "xchg", "cas") and access not in self.facts.used
         touch = Touch(self.binding(access), access, layout, address, is_copied, commutes)
         self.emit("touch", attr=touch)
+        return touch
 
     def _load_statement(self, access: Value) -> None:
         if access in self.facts.stored:
@@ -214,16 +215,15 @@ class Program(Tiles):
         ]
 
     def _store_statement(self, access: Value) -> None:
-        self._touch(access)
-        layout = self.layouts.of(access)
-        is_in_runs = any(axis.run > 1 for axis in layout.axes)
+        touch = self._touch(access)
+        is_in_runs = any(axis.run > 1 for axis in touch.layout.axes)
         may_collide = not access.shape or (
-            self.layouts.probe.regular_address(access) is None
+            touch.address is None
             and (not is_in_runs or any(v.op == "load" for v in tile_ir.reachable([access.args[0]])))
         )
-        with self.over(layout) as points:
+        with self.over(touch.layout) as points:
             writes = self._writes(access, points)
-            self.store(self.binding(access), access.attr.element, writes, may_collide)
+            self.store(touch.memory, access.attr.element, writes, may_collide)
 
     def _atomic_statement(self, access: Value) -> None:
         self._touch(access)

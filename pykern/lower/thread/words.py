@@ -62,10 +62,8 @@ class Words(Code):
 
         `reads` holds the vectors already read from memory that can change.
         """
-        algebra, width = (
-            self.algebra,
-            min(alignment(address), memory.width if memory.is_workgroup else 4),
-        )
+        algebra = self.algebra
+        width = min(alignment(address), memory.width if memory.is_workgroup else 4)
         index, lane = self.divide_address(address, width)
         if memory.is_workgroup:
             # Padding may point past the end, and only buffers are checked by the hardware.
