@@ -149,3 +149,13 @@ def test_a_view_that_starts_inside_a_wider_element_is_refused():
     assert out.item() == 0x07060504
     with pytest.raises(pykern.CompileError, match="bytes_ptr is a view that may start inside"):
         first_word[(1,)](data[2:], out)
+
+
+@pykern.jit
+def named_like_a_builtin(out_ptr):
+    subgroup_lane = tl.arange(0, 256) * 3
+    tl.store(out_ptr + subgroup_lane, subgroup_lane)
+
+
+def test_a_name_does_not_ask_for_the_builtin_that_it_resembles():
+    assert "subgroup_invocation_id" not in named_like_a_builtin.wgsl(np.zeros(768, np.int32))

@@ -16,8 +16,8 @@ from pykern.lower.wgsl.spelling import Spelling, array_name, function_name, iden
 _FIELD_TYPES = {"i": "i32", "I": "u32", "f": "f32"}
 _BUILTINS = {
     "thread": "@builtin(local_invocation_index) thread: u32",
-    "group.": "@builtin(workgroup_id) group: vec3<u32>",
-    "groups.": "@builtin(num_workgroups) groups: vec3<u32>",
+    "group": "@builtin(workgroup_id) group: vec3<u32>",
+    "groups": "@builtin(num_workgroups) groups: vec3<u32>",
     "subgroup_lane": "@builtin(subgroup_invocation_id) subgroup_lane: u32",
 }
 # Once lavapipe's budget of rounds is spent, every loop stops after one, and so does this one.
@@ -34,6 +34,11 @@ class Module(NamedTuple):
     fields: tuple[Field, ...]
     watchdog: bool
     features: frozenset[str]
+
+
+def _mentions(code: str, name: str) -> bool:
+    """Whole words only: a kernel's own names all have a suffix."""
+    return bool(re.search(rf"\b{name}\b", code))
 
 
 def _unique(names: list[str], suffixes: list[str]) -> list[str]:
@@ -64,7 +69,7 @@ def print_module(
     functions = [_function(function, spelling, uses) for function in called]
     lines = Body(spelling, uses).lines(body)
     text = "\n".join([*functions, *lines])
-    hides = bool(re.search(r"\bopaque_zero\b", text))
+    hides = _mentions(text, "opaque_zero")
     if hides:
         lines.insert(0, "opaque_zero = groups.x >> 31u;")
     watchdog = target.limits_loops and any(word in text for word in _LOOPS)
@@ -127,5 +132,5 @@ def _watched(lines: list[str]) -> list[str]:
 
 def _main(lines: list[str], threads: int) -> str:
     text = "".join([f"  {line}\n" for line in lines])
-    inputs = [f"\n  {line}," for word, line in _BUILTINS.items() if word in text]
+    inputs = [f"\n  {line}," for word, line in _BUILTINS.items() if _mentions(text, word)]
     return f"@compute @workgroup_size({threads})\nfn main({''.join(inputs)}\n) {{\n{text}}}"
