@@ -57,6 +57,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     model = parser.add_argument_group("or whole models, under torch.compile").add_argument
     model("--model", action="extend", type=_words, metavar="NAME", help=", ".join([*NAMES, "all"]))
     model("--exported", action="store_true", help="also their exports, in portable mode")
+    model(
+        "--startup", action="store_true", help="also their first calls and memory, in new processes"
+    )
     modes = parser.add_argument_group("instead of verifying and timing")
     mode = modes.add_mutually_exclusive_group().add_argument
     mode("--list", action="store_true", help="list the cases")
@@ -81,7 +84,8 @@ def run(options: argparse.Namespace) -> int:
 
         names = NAMES if "all" in options.model else [*dict.fromkeys(options.model)]
         peers = [*dict.fromkeys(options.vs or ())]
-        return int(not models.run(names, not options.check, options.exported, peers, options.json))
+        parts = not options.check, options.exported, options.startup
+        return int(not models.run(names, *parts, peers, options.json))
     if options.plot:
         from pykern.bench import _plot
 
@@ -125,8 +129,8 @@ def _check_flags(options: argparse.Namespace) -> None:
         unused += _SELECTION
     if options.model:
         _check_models(options)
-    elif options.exported:
-        raise UsageError("--exported needs --model")
+    elif options.exported or options.startup:
+        raise UsageError(f"--{'exported' if options.exported else 'startup'} needs --model")
     for flag in unused:
         if getattr(options, flag):
             raise UsageError(f"--{flag} cannot be used with --{mode}".replace("_", "-"))

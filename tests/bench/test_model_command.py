@@ -5,7 +5,7 @@ import json
 import pytest
 import torch
 
-from pykern.bench._models import NAMES, workloads
+from pykern.bench._models import NAMES, startup, workloads
 from pykern.cli import main
 
 
@@ -31,6 +31,17 @@ def test_it_verifies_times_and_exports(small, tmp_path, capsys):
     assert "over native" in capsys.readouterr().out
 
 
+def test_it_reports_two_starts_and_memory_that_stays_flat(small, tmp_path, capsys, monkeypatch):
+    small(torch.nn.Softmax(2))
+    # A new process would not have the small model.
+    monkeypatch.setattr(startup, "_started", lambda name, calls, _: startup._measure(name, 9))
+    assert main(["bench", "--model", "minilm", "--startup", "--json", f"{tmp_path}/run"]) == 0
+    _, second = json.loads((tmp_path / "run").read_text())["models"][0]["processes"]
+    assert second["calls"] == 9 and second["last_bytes"] == second["first_bytes"]
+    assert second["needed_bytes"] == (30000 + 2 * 128) * 8 * 4 + 128 * 8
+    assert "sooner" in capsys.readouterr().out
+
+
 class ByPrecision(torch.nn.Module):
     def forward(self, x):
         return x + x.element_size()
@@ -47,6 +58,7 @@ def test_a_wrong_result_gets_no_time(small, capsys):
     [
         ("--model bert", "is not one of resnet18"),
         ("--model vit --op Mod", "--op cannot be used with --model"),
+        ("--startup", "--startup needs --model"),
         ("--exported", "--exported needs --model"),
     ],
 )

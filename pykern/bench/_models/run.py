@@ -11,11 +11,11 @@ from pathlib import Path
 import torch
 
 import pykern
-import pykern.torch
 from pykern.bench._console import progress, say
 from pykern.bench._errors import describe
 from pykern.bench._models.exported import Export
-from pykern.bench._models.workloads import wall_seconds, workload
+from pykern.bench._models.startup import Process, two_processes
+from pykern.bench._models.workloads import compiled, wall_seconds, workload
 from pykern.bench._peers.process import PeerError, PeerProcess
 from pykern.bench._results import write_json
 from pykern.bench._tables import figure, table
@@ -41,12 +41,18 @@ class Measured:
     weight_bytes: int | None = None
     download_bytes: int | None = None
     exported_ms: float | None = None
+    processes: list[Process] = field(default_factory=list)
     peer_ms: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
 def run(
-    names: Sequence[str], is_timed: bool, exports: bool, peers: Sequence[str], json: Path | None
+    names: Sequence[str],
+    is_timed: bool,
+    exports: bool,
+    starts: bool,
+    peers: Sequence[str],
+    json: Path | None,
 ) -> bool:
     if is_timed:
         hold_clock()
@@ -60,6 +66,7 @@ def run(
             results.append(result := Measured(name))
             try:
                 _measure(result, is_timed, exports)
+                result.processes = two_processes(name) if starts else []
             except Exception as error:
                 result.ok, result.error = False, describe(error)
             for peer, process in processes.items() if result.ok else ():
@@ -75,9 +82,7 @@ def _measure(result: Measured, is_timed: bool, exports: bool) -> None:
     model, x = workload(result.model)
     expected = copy.deepcopy(model).double()(x.double() if x.is_floating_point() else x)
     torch.compiler.reset()
-    fast = torch.compile(
-        model, backend="pykern", fullgraph=True, dynamic=False, options={"fallback": False}
-    )
+    fast = compiled(model)
     start = time.perf_counter()
     first = fast(x)
     result.first_call_s = time.perf_counter() - start
@@ -114,6 +119,14 @@ def _export_row(each: Measured) -> list[str]:
     return [each.model, *map(figure, (*sizes, each.exported_ms, ratio))]
 
 
+def _startup_row(each: Measured) -> list[str]:
+    first, second = each.processes
+    times = first.first_call_s, second.first_call_s, first.first_call_s / second.first_call_s
+    sizes = second.first_bytes / 1e6, second.last_bytes / 1e6
+    share = second.last_bytes / second.needed_bytes
+    return [each.model, *map(figure, (*times, *sizes)), str(second.calls), figure(share)]
+
+
 def _report(results: Sequence[Measured]) -> str:
     peers = list(dict.fromkeys(name for each in results for name in each.peer_ms))
     headers = ["model", "difference", "first call, s", "launches", "ms", "device, ms"]
@@ -131,6 +144,9 @@ def _report(results: Sequence[Measured]) -> str:
     if exported := [_export_row(each) for each in results if each.download_bytes]:
         headers = ["exported", "download, MB", "weights, MB", "device, ms", "over native"]
         lines += [table(headers, exported), ""]
+    if started := [_startup_row(each) for each in results if each.processes]:
+        headers = ["started", "first process, s", "second, s", "sooner", "device, MB", "at the end"]
+        lines += [table([*headers, "calls", "over need"], started), ""]
     for name in peers:
         ratios = [
             each.peer_ms[name] / ours

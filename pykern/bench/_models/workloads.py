@@ -47,6 +47,13 @@ def calibrated(model: nn.Module, x: torch.Tensor) -> nn.Module:
     return model.eval()
 
 
+def compiled(model: nn.Module) -> Callable[[torch.Tensor], torch.Tensor]:
+    import pykern.torch  # noqa: F401 (the peers' processes have no use for it)
+
+    options: Any = {"fallback": False}
+    return torch.compile(model, backend="pykern", fullgraph=True, dynamic=False, options=options)
+
+
 def wall_seconds(call: Callable[[], Any]) -> float:
     """The median time of a warm call."""
     for _ in range(_WARM_CALLS):
