@@ -24,6 +24,7 @@ class KernelFunction:
 
     __name__: str
     fuses = True  # A product and a sum may be rounded once. Triton's `enable_fp_fusion`.
+    bookkeeping = ("signature", "rules", "variants")  # Attributes that mean nothing to a kernel.
 
     def __init__(self, fn: Callable[..., Any]) -> None:
         if not inspect.isfunction(fn):

@@ -1,3 +1,4 @@
+import collections
 import dataclasses
 import os
 import pickle
@@ -51,6 +52,14 @@ def test_every_field_comes_back(lowerings):
     shader_cache.lowered(fresh(), arguments, GridSpec(), None, Target(max_threads=64))
     shader_cache.lowered(fresh(), arguments, GridSpec(folded=True), None, Target())
     assert len(lowerings) == 3
+
+
+@pytest.mark.parametrize("word", ["rules", "variants", "signature", "file", "fn"])
+def test_a_field_may_have_the_name_of_a_kernel_s_own_attribute(lowerings, word):
+    table = collections.namedtuple("Table", [word])(2)
+    text = f"def put(out):\n    tl.store(out, TABLE.{word})"
+    assert [result_of(fresh(table, text)) for _ in range(2)] == [2, 2]
+    assert len(lowerings) == 1
 
 
 def test_each_difference_is_a_miss_once(lowerings):

@@ -137,7 +137,7 @@ class Fingerprint:
         may_ask_in_vain = self.leads_to(getattr) or self.leads_to(hasattr)
         self.has_objects |= may_ask_in_vain
         for name in self.guards.listing(_public, kernel) if may_ask_in_vain else _public(kernel):
-            if name in self._words:
+            if name in self._words and name not in kernel.bookkeeping:
                 self._mention((name, self.guards.item(vars(kernel), name)))
 
     def _follow(self, function: Any, path: Path) -> None:
