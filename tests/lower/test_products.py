@@ -95,3 +95,21 @@ def crowded(a_ptr, b_ptr, out_ptr, rounds):
 
 def test_a_kernel_short_of_workgroup_memory_gives_up_the_overlap():
     assert 2560 * 4 <= shader(crowded).workgroup_bytes <= 16384
+
+
+@pykern.jit
+def fold_product(a_ptr, b_ptr, out_ptr, AXIS: tl.constexpr, SIZES: tl.constexpr):
+    a, b, at = _operands(a_ptr, b_ptr, 0, SIZES)
+    total = tl.dot(a, b)
+    tl.store(out_ptr + at, tl.cumsum(total, AXIS) + tl.max(total, AXIS, keep_dims=True))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize(("sizes", "dtype"), [((32, 8, 8), "float32"), ((18, 22, 30), "float16")])
+def test_a_product_is_reduced_and_scanned_along_either_axis(axis, sizes, dtype):
+    m, k, n = sizes
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(-3, 4, shape).astype(dtype) for shape in ((m, k), (k, n)))
+    out, total = np.zeros((m, n), np.float32), a.astype(int) @ b.astype(int)
+    fold_product[(1,)](a, b, out, axis, sizes, num_warps=2)
+    np.testing.assert_array_equal(out, total.cumsum(axis) + total.max(axis, keepdims=True))

@@ -120,17 +120,31 @@ class Probe:
             return None
         return Spread(address, not _may_fold(strides))
 
+    def runs_across_words(self, access: Value, axis: int, per_word: int) -> bool:
+        """Whether addresses go up by 1 all along the axis, and may start inside a word."""
+        self._evaluations.clear()
+        point = [self._anywhere(size, 1) for size in access.shape]
+
+        def address(at: Node) -> Node:
+            return self.elements.address(access, (*point[:axis], at, *point[axis + 1 :]))
+
+        here, after = address(point[axis]), address(self.algebra.plus(point[axis], 1))
+        start = address(self._anywhere(access.shape[axis], per_word))
+        return after is self.algebra.plus(here, 1) and start.divisor < per_word
+
+    def _anywhere(self, size: int, divisor: int) -> Node:
+        """Any coordinate of an axis that is a multiple of `divisor`."""
+        at = self.algebra.fresh(thread_ops.UNKNOWN, int32)
+        at.low, at.high, at.divisor = 0, (size - 1) // divisor * divisor, divisor
+        return at if at.high else self.algebra.zero
+
     def walks(self, roots: list[Value], shape: Shape) -> list[Walk]:
         """The regular accesses among `roots` and the loads that feed them.
 
         The roots have `shape`, axes of size 1 aside.
         """
         self._evaluations.clear()
-        origin = []
-        for size in shape:
-            at = self.algebra.fresh(thread_ops.UNKNOWN, int32)
-            at.low, at.high, at.divisor = 0, (size - 1) // WIDEST_RUN * WIDEST_RUN, WIDEST_RUN
-            origin.append(at if at.high else self.algebra.zero)
+        origin = [self._anywhere(size, WIDEST_RUN) for size in shape]
         steps = [
             [self.algebra.plus(at, axis == moved) for axis, at in enumerate(origin)]
             for moved in range(-1, len(shape))

@@ -15,6 +15,7 @@ from pykern.lower.ir.thread import Node, Point
 from pykern.lower.ir.tile import Chunk, Value
 
 VECTOR = 4
+SKEW = True
 
 
 class Panel(NamedTuple):
@@ -32,14 +33,36 @@ class Panel(NamedTuple):
         return sorted(range(len(self.shape)), key=lambda axis: axis == self.chunk.along)
 
     @property
+    def _is_across(self) -> bool:
+        return SKEW and self.chunk.along != self.chunk.axis
+
+    @property
     def _padded(self) -> Shape:
-        """Rows are whole vectors, and one more spreads a column over the banks."""
+        """Rows are whole vectors."""
         *outer, last = [self.shape[axis] for axis in self._order]
-        return (*outer, round_up(last, VECTOR) + VECTOR * (last > VECTOR))
+        return (*outer, round_up(last, VECTOR))
+
+    @property
+    def _band(self) -> int:
+        """After so many rows, a gap of one vector spreads a column over the banks.
+
+        Threads that turn a chunk write a band each, and eight of them then meet no bank twice.
+        """
+        return min(max(self.chunk.depth // 8, 1), VECTOR) if self._is_across else 1
+
+    @property
+    def _gap(self) -> int:
+        return VECTOR * (self._padded[-1] > VECTOR)
 
     @property
     def words(self) -> int:
-        return math.prod(self._padded) * word_count(self.dtype)
+        *outer, last = self._padded
+        rows = math.prod(outer)
+        elements = rows * last + rows // self._band * self._gap
+        return elements * word_count(self.dtype) >> self.chunk.is_packed
 
     def position(self, algebra: Algebra, point: Point) -> Node:
-        return flat_index(algebra, tuple([point[axis] for axis in self._order]), self._padded)
+        *outer, last = [point[axis] for axis in self._order]
+        row = flat_index(algebra, tuple(outer), self._padded[:-1])
+        band = algebra.shift_down(row, self._band.bit_length() - 1)
+        return algebra.add(algebra.add(last, row, self._padded[-1]), band, self._gap)

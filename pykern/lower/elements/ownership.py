@@ -35,9 +35,29 @@ class Ownership:
 
     def lane(self, axis: Axis) -> Node:
         if axis not in self._lanes:
-            above = self.algebra.shift_down(self.thread, axis.stride.bit_length() - 1)
-            self._lanes[axis] = self.algebra.keep_bits(above, axis.threads - 1)
+            algebra = self.algebra
+            above = algebra.shift_down(self.thread, axis.stride.bit_length() - 1)
+            lane = algebra.keep_bits(above, (axis.threads >> axis.is_paired) - 1)
+            if axis.is_paired:
+                lane = algebra.add(algebra.keep_bits(self.thread, 1), lane, 2)
+            self._lanes[axis] = lane
         return self._lanes[axis]
+
+    def line(self, axis: Axis) -> Node:
+        """Numbers the sets of threads that differ only in their lanes on this axis."""
+        algebra, skipped = self.algebra, int(axis.is_paired)
+        below = algebra.shift_down(algebra.keep_bits(self.thread, axis.stride - 1), skipped)
+        above = algebra.shift_down(self.thread, axis.thread_bit(axis.threads).bit_length() - 1)
+        return algebra.add(below, above, axis.stride >> skipped)
+
+    def distance(self, axis: Axis, lane: Node) -> Node:
+        """The bits in which the number of another lane's thread differs from this one's."""
+        algebra = self.algebra
+        differing = algebra.either(lane, self.lane(axis), ops.XOR)
+        if not axis.is_paired:
+            return algebra.scale(differing, axis.stride)
+        upper = algebra.shift_down(differing, 1)
+        return algebra.add(algebra.keep_bits(differing, 1), upper, axis.stride)
 
     def counter(self, rounds: int, name: str) -> Node:
         """The number of a round; the constant 0 if there is only one."""

@@ -72,6 +72,6 @@ def part_point(algebra: Algebra, joined: Value, index: int, point: Point) -> Poi
 
 def chunk_points(algebra: Algebra, stage: Value, point: Point, round: Node) -> tuple[Point, Point]:
     """Where a point of a stage's layout lies in the whole tile, and in this round's chunk."""
-    axis, depth, _, is_pushed = stage.attr
+    axis, depth, is_pushed = stage.attr.axis, stage.attr.depth, stage.attr.is_pushed
     other = moved(point, axis, algebra.add(point[axis], round, -depth if is_pushed else depth))
     return (point, other) if is_pushed else (other, point)

@@ -20,12 +20,22 @@ class Axis(NamedTuple):
     """Neighbouring threads own neighbouring runs; the pattern repeats until it covers `size`.
 
     A thread's lane on this axis is `thread // stride % threads`. All but `size` are powers of two.
+    If it `is_paired`, that gives the lane's upper bits, and its lowest is the thread's own lowest.
     """
 
     size: int
     run: int = 1
     threads: int = 1
     stride: int = 1
+    is_paired: bool = False
+
+    def thread_bit(self, lane_bit: int) -> int:
+        """Each is given as a power of two."""
+        return (lane_bit // 2 * self.stride or 1) if self.is_paired else lane_bit * self.stride
+
+    @property
+    def thread_bits(self) -> int:
+        return sum([self.thread_bit(1 << n) for n in range(self.threads.bit_length() - 1)])
 
     @property
     def span(self) -> int:
@@ -58,7 +68,7 @@ class Layout(NamedTuple):
     @property
     def thread_bits(self) -> int:
         """The bits of a thread's number that choose its elements."""
-        return sum([(axis.threads - 1) * axis.stride for axis in self.axes])
+        return sum([axis.thread_bits for axis in self.axes])
 
     def without(self, index: int) -> Layout:
         return self._replace(axes=self.axes[:index] + self.axes[index + 1 :])

@@ -142,6 +142,7 @@ class Touch(NamedTuple):
     is_injective: bool  # Each element has an address of its own.
     is_copied: bool  # Several threads hold each element.
     commutes: bool  # An atomic whose rounds give the same in any order.
+    is_handed_on: bool  # A store in which a thread also writes its neighbour's elements.
     is_from_earlier_round: bool = False
 
 

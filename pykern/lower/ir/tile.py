@@ -170,6 +170,7 @@ class Chunk(NamedTuple):
     axis: int
     depth: int
     along: int  # The axis that is contiguous in workgroup memory.
+    is_packed: bool = False  # Two halves share a word there.
     is_pushed: bool = False  # The layout is of the whole tile, and a thread writes what it holds.
 
 

@@ -54,6 +54,7 @@ def _must_wait(earlier: Touch, later: Touch) -> bool:
         return base is other and 0 < abs(start - end) < math.prod(first.shape[-1:])
     is_own = (
         later.is_injective
+        and not (earlier.is_handed_on or later.is_handed_on)
         and (earlier.address, earlier.layout) == (later.address, later.layout)
         and first.attr.element is second.attr.element
     )

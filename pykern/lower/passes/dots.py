@@ -13,6 +13,7 @@ from pykern.lower.ir.tile import Block, Chunk, Rounds, TileProgram, Value, Varia
 _MEMORY_SHARE = 0.75  # The rest is for the reductions and exchanges around the product.
 # A product may take its terms in any order, but must not take apart a sum that it starts from.
 _WHOLE_TERMS = frozenset({ops.READ, ops.DOT, ops.BROADCAST, ops.MUL})
+PACK = False
 _TURNED_FROM = 8  # Rows in a thread.
 
 
@@ -43,9 +44,19 @@ def _panels(program: TileProgram, dot: Value) -> list[Panel]:
     depth = max(next_power_of_2(a.shape[-1]), VECTOR)
     while True:
         panels = [Panel.of(a, Chunk(last, depth, along)), Panel.of(b, Chunk(last - 1, depth, last))]
+        if PACK:
+            panels = [_packed(program, *pair) for pair in zip((a, b), panels, strict=True)]
         if depth == VECTOR or sum(panel.words for panel in panels) <= budget:
             return panels
         depth //= 2
+
+
+def _packed(program: TileProgram, tile: Value, panel: Panel) -> Panel:
+    """Halves stay packed if each thread can copy whole words."""
+    is_half = tile.dtype.is_floating() and tile.dtype.itemsize == 2
+    is_even = panel.shape[panel.chunk.along] % 2 == 0
+    is_packed = is_half and is_even and tile not in facts_of(program).resident
+    return panel._replace(chunk=panel.chunk._replace(is_packed=is_packed))
 
 
 def _parts(program: TileProgram, dot: Value) -> Block:

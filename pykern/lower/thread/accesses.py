@@ -9,6 +9,7 @@ from pykern.lower.ir.thread import Local, Node, Point, Touch
 from pykern.lower.ir.tile import Value
 from pykern.lower.thread import atomics, control
 from pykern.lower.thread.parts import Thread
+from pykern.lower.thread.seams import seams_of
 from pykern.lower.thread.words import Write
 
 
@@ -24,14 +25,18 @@ def load(thread: Thread, access: Value) -> None:
 
 
 def store(thread: Thread, access: Value) -> None:
-    touch = _touch(thread, access)
+    seams = seams_of(thread, access)
+    touch = _touch(thread, access, is_handed_on=seams is not None)
     may_collide = not access.shape
     if touch.address is None and access.attr.element.itemsize < 4:
         is_in_runs = any(axis.run > 1 for axis in touch.layout.axes)
         may_collide |= not is_in_runs or access.args[0] in thread.facts.from_memory
     with thread.registers.over(touch.layout) as points:
         writes = _writes(thread, access, points, access.args[2])
-        thread.buffers.store(access, writes, may_collide)
+        if seams:
+            seams.store(points, writes, may_collide)
+        else:
+            thread.buffers.store(access, writes, may_collide)
 
 
 def atomic(thread: Thread, access: Value) -> None:
@@ -59,7 +64,7 @@ def atomic(thread: Thread, access: Value) -> None:
         control.barrier(thread, access)
 
 
-def _touch(thread: Thread, access: Value) -> Touch:
+def _touch(thread: Thread, access: Value, is_handed_on: bool = False) -> Touch:
     """Note an access to a written buffer, so that barriers can order it."""
     if thread.regions.is_inside:
         raise CompileError(
@@ -71,7 +76,7 @@ def _touch(thread: Thread, access: Value) -> Touch:
     is_copied = layout.thread_bits != thread.program.threads - 1
     commutes = name not in ("", "xchg", "cas") and access not in thread.facts.users
     array = thread.buffers.binding(access)
-    touch = Touch(array, access, layout, address, is_injective, is_copied, commutes)
+    touch = Touch(array, access, layout, address, is_injective, is_copied, commutes, is_handed_on)
     thread.code.emit(ops.TOUCH, attr=touch)
     return touch
 

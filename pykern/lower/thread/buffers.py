@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pykern._integers import cdiv
 from pykern.language._dtypes import dtype, int64, uint32, uint64
 from pykern.lower.algebra.affine import alignment, split
 from pykern.lower.algebra.formats import register_type, word_count
@@ -86,60 +87,78 @@ class Buffers:
         if element.itemsize >= 4:
             self._words.write_registers(array, writes)
             return
-        encoded = [w._replace(value=self.algebra.encode(w.value, element)) for w in writes]
-        for write in self._store_packed(array, element, encoded):
-            self._write_bits(array, write, may_collide)
+        for write in self._store_packed(array, element, writes):
+            self.write_bits(array, write, may_collide)
+
+    def store_in_words(self, array: WordArray, element: dtype, writes: list[Write]) -> None:
+        """Packed elements that are known to fill their words."""
+        shared = self._store_packed(array, element, writes)
+        assert not shared, "a word has elements of two threads"
 
     def _store_packed(self, array: WordArray, element: dtype, writes: list[Write]) -> list[Write]:
         """Write the words that this thread fills, and give the parts of those that it may share."""
-        algebra, per_word, width = self.algebra, 4 // element.itemsize, element.primitive_bitwidth
-        nothing = algebra.const(0, uint32)
+        algebra, per_word = self.algebra, 4 // element.itemsize
         whole: list[Write] = []
-        partial: list[Write] = []  # Here the mask is of the bits to write.
+        partial: list[Write] = []
         for run in runs(writes):
-            word, shift = self.locate(run[0].address, element)
-            if shift.op is ops.CONST:
-                run = [Write(word, algebra.false, nothing)] * (shift.attr // width) + run
-            parts = []
-            for index in range(-(-len(run) // per_word)):
-                lanes = run[index * per_word : (index + 1) * per_word]
-                data = algebra.pack([lane.value for lane in lanes], width)
-                is_whole = len(lanes) == per_word and all(w.mask is lanes[0].mask for w in lanes)
-                if is_whole and shift.op is ops.CONST:
-                    whole.append(Write(algebra.plus(word, index), lanes[0].mask, data))
+            shift = self.locate(run[0].address, element)[1]
+            if shift.op is not ops.CONST:
+                reach = cdiv(len(run) + per_word - 1, per_word)
+                partial += self.shifted(self.packed(run, element), shift)[:reach]
+                continue
+            zero = algebra.const(0, run[0].value.type)
+            before = Write(run[0].address, algebra.false, zero)
+            run = [before] * (shift.attr // element.primitive_bitwidth) + run
+            for index, word in enumerate(self.packed(run, element)):
+                masks = [lane.mask for lane in run[index * per_word : (index + 1) * per_word]]
+                if masks == masks[:1] * per_word:
+                    whole.append(word._replace(mask=masks[0]))
                 else:
-                    parts.append(Write(algebra.plus(word, index), self._bits(lanes, width), data))
-            spills = (len(run) + 2 * per_word - 2) // per_word > len(parts)
-            partial += parts if shift.op is ops.CONST else self._shifted(parts, shift, spills)
+                    partial.append(word)
         self._code.emit(ops.COMPUTE, [write.value for write in partial])
         self._words.write_words(array, whole)
         return partial
 
-    def _bits(self, lanes: list[Write], width: int) -> Node:
-        algebra = self.algebra
+    def packed(self, run: list[Write], element: dtype) -> list[Write]:
+        """A run as if it started a word. From here on, a mask is of the bits to write."""
+        algebra, per_word, width = self.algebra, 4 // element.itemsize, element.primitive_bitwidth
+        first = self.locate(run[0].address, element)[0]
+        return [
+            Write(
+                algebra.plus(first, start // per_word),
+                self.bits([lane.mask for lane in lanes], element),
+                algebra.pack([algebra.encode(lane.value, element) for lane in lanes], width),
+            )
+            for start in range(0, len(run), per_word)
+            if (lanes := run[start : start + per_word])
+        ]
+
+    def bits(self, masks: list[Node], element: dtype) -> Node:
+        """A word with ones in the lanes whose masks hold."""
+        algebra, width = self.algebra, element.primitive_bitwidth
         by_mask: dict[Node, int] = {}
-        for index, lane in enumerate(lanes):
-            by_mask[lane.mask] = by_mask.get(lane.mask, 0) | ((1 << width) - 1) << (index * width)
+        for index, mask in enumerate(masks):
+            by_mask[mask] = by_mask.get(mask, 0) | ((1 << width) - 1) << (index * width)
         bits = nothing = algebra.const(0, uint32)
         for mask, ones in by_mask.items():
             bits = algebra.either(bits, algebra.select(mask, algebra.const(ones, uint32), nothing))
         return bits
 
-    def _shifted(self, parts: list[Write], shift: Node, spills: bool) -> list[Write]:
-        """Consecutive words, moved up by `shift` bits, perhaps into one more word."""
+    def shifted(self, words: list[Write], shift: Node, before: Write | None = None) -> list[Write]:
+        """Consecutive words, moved up by `shift` bits, into one more word."""
         algebra = self.algebra
         nothing, back = algebra.const(0, uint32), algebra.sub(algebra.const(32), shift)
 
         def moved(word: Node, below: Node) -> Node:
             return algebra.funnel(below, word, back)
 
-        empty = Write(algebra.plus(parts[-1].address, 1), nothing, nothing)
+        empty = Write(algebra.plus(words[-1].address, 1), nothing, nothing)
         return [
-            Write(part.address, moved(part.mask, below.mask), moved(part.value, below.value))
-            for part, below in zip(parts + [empty] * spills, [empty, *parts], strict=False)
+            Write(word.address, moved(word.mask, below.mask), moved(word.value, below.value))
+            for word, below in zip([*words, empty], [before or empty, *words], strict=True)
         ]
 
-    def _write_bits(self, array: WordArray, write: Write, may_collide: bool) -> None:
+    def write_bits(self, array: WordArray, write: Write, may_collide: bool) -> None:
         algebra, (address, bits, data) = self.algebra, write
         array.is_atomic = True
         is_full = algebra.equal(bits, algebra.const(_FULL_WORD, uint32))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pykern.language._dtypes import uint32
 from pykern.lower.algebra.formats import register_type
 from pykern.lower.analysis.staging import VECTOR, Panel
 from pykern.lower.elements.views import chunk_points
@@ -22,7 +23,7 @@ def reserve(thread: Thread, panel: Value) -> None:
 def stage(thread: Thread, value: Value) -> None:
     """Copy one round's chunk. Past the inner axis's end it is zero."""
     algebra, tile, layout = thread.algebra, value.args[0], value.assigned_layout
-    (axis, depth, _, is_pushed), panel = value.attr, Panel.of(tile, value.attr)
+    (axis, depth, _, is_packed, is_pushed), panel = value.attr, Panel.of(tile, value.attr)
     round, zero = thread.elements.at(value.args[1], ()), algebra.const(0, register_type(tile.dtype))
     workgroup = thread.workgroup
     array = workgroup.tiles[value.args[2]]
@@ -38,7 +39,10 @@ def stage(thread: Thread, value: Value) -> None:
                 is_real = algebra.less(in_tile[axis], algebra.const(tile.shape[axis]))
                 node = algebra.select(is_real, node, zero)
             writes.append(Write(panel.position(algebra, in_chunk), mask, node))
-        workgroup.write(array, writes)
+        if is_packed:
+            thread.buffers.store_in_words(array, tile.dtype, writes)
+        else:
+            workgroup.write(array, writes)
 
 
 def multiply(thread: Thread, statement: Value) -> None:
@@ -75,5 +79,10 @@ def _read(thread: Thread, panel: Value, point: Point) -> Node:
     if (panel, point) not in memo:
         index = Panel.of(panel, panel.attr).position(thread.algebra, point)
         array, type = thread.workgroup.tiles[panel], register_type(panel.dtype)
-        memo[panel, point] = thread.workgroup.read(array, index, type)
+        if panel.attr.is_packed:
+            word, shift = thread.buffers.locate(index, panel.dtype)
+            bits = thread.workgroup.read(array, word, uint32)
+            memo[panel, point] = thread.algebra.decode(bits, panel.dtype, shift)
+        else:
+            memo[panel, point] = thread.workgroup.read(array, index, type)
     return memo[panel, point]

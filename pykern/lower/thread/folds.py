@@ -91,9 +91,7 @@ class Fold:
         algebra, axis = self.algebra, self.axis
         ownership, workgroup = self.thread.ownership, self.thread.workgroup
         groups, lines = axis.threads // step, ownership.threads // axis.threads
-        below = algebra.keep_bits(ownership.thread, axis.stride - 1)
-        above = algebra.shift_down(ownership.thread, (axis.stride * axis.threads).bit_length() - 1)
-        line = algebra.scale(algebra.add(below, above, axis.stride), groups)
+        line = algebra.scale(ownership.line(axis), groups)
         own = algebra.add(line, algebra.shift_down(self.lane, step.bit_length() - 1))
         writes = algebra.is_zero(algebra.keep_bits(self.lane, step - 1))
         size = lines * groups

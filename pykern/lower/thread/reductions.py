@@ -50,7 +50,7 @@ def _across_lanes(fold: Fold, partials: list[Partial]) -> list[Partial]:
     )
     step = 1
     while step < axis.threads:
-        by_shuffle = 2 * step * axis.stride <= algebra.target.subgroup_size
+        by_shuffle = axis.thread_bit(step) < algebra.target.subgroup_size
         radix = 2 if by_shuffle else min(axis.threads // step, _RADIX)
         first = algebra.scale(algebra.shift_down(fold.lane, (step * radix).bit_length() - 1), radix)
         groups = [algebra.plus(first, index) for index in range(radix)]
@@ -59,7 +59,7 @@ def _across_lanes(fold: Fold, partials: list[Partial]) -> list[Partial]:
             is_earlier = algebra.is_zero(algebra.keep_bits(fold.lane, step))
             if is_symmetric and axis.span <= axis.size:
                 is_earlier = algebra.true
-            distance = algebra.const(step * axis.stride)
+            distance = algebra.const(axis.thread_bit(step))
             pairs = [
                 (own, fold.shuffled(own, thread_ops.SHUFFLE_XOR, distance)) for own in partials
             ]

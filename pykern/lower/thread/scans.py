@@ -74,7 +74,7 @@ def _from_lane(fold: Fold, partials: list[Partial], lane: Node) -> list[Partial]
     if axis.threads == 1:
         return partials
     lane = algebra.keep_bits(lane, axis.threads - 1)
-    if axis.threads * axis.stride <= subgroup:
-        differing = algebra.scale(algebra.either(lane, fold.lane, ops.XOR), axis.stride)
+    if axis.thread_bits < subgroup:
+        differing = fold.thread.ownership.distance(axis, lane)
         return [fold.shuffled(partial, ops.SHUFFLE_FROM, differing) for partial in partials]
     return [found[0] for found in fold.exchange(partials, 1, [lane])]

@@ -29,8 +29,8 @@ fn main(
   let t_0 = i32(thread);
   // matmul:60  rows, columns, inner = tl.arange(0, 8)[:, None], tl.arange...
   let rows_0 = t_0 & 7i;
-  let inner_0 = (t_0 >> 1u) & 3i;
   let t_2 = t_0 & 1i;
+  let inner_0 = (t_0 >> 1u) & 3i;
   let t_22 = (t_0 & 24i) == 0i;
   loop {
     let round_1 = round_0;
@@ -41,20 +41,20 @@ fn main(
     let t_1 = bitcast<i32>(round_1) * 4i;
     // matmul:63  left = tl.load(a + rows * k + first + inner[None, :])
     let loaded_0 = a_data[(((args.k_value * rows_0) + t_1) >> 2u)];
-    let loaded_1 = b_data[((t_1 * 8i + inner_0 * 8i + t_2 * 4i) >> 2u)];
+    let loaded_1 = b_data[((t_2 * 4i + inner_0 * 8i + t_1 * 8i) >> 2u)];
     let t_3 = is_due_0;
     if t_3 {
       let t_4 = total_0[0i];
       let t_5 = total_0[1i];
-      let rows_1 = t_0 >> 2u;
+      let t_6 = t_0 >> 3u;
+      let rows_1 = t_6 * 2i + t_2;
       let loaded_2 = shared4[rows_1];
-      let t_6 = t_0 & 3i;
-      let loaded_3 = shared2[t_6];
-      let t_7 = t_6 + 6i;
+      let loaded_3 = shared2[inner_0];
+      let t_7 = inner_0 + 6i;
       let loaded_4 = shared2[t_7];
-      let t_8 = t_6 + 12i;
+      let t_8 = inner_0 + 12i;
       let loaded_5 = shared2[t_8];
-      let t_9 = t_6 + 18i;
+      let t_9 = inner_0 + 18i;
       let loaded_6 = shared2[t_9];
       let t_10 = bitcast<f32>(loaded_2.w);
       let t_11 = bitcast<f32>(loaded_2.z);
@@ -80,8 +80,8 @@ fn main(
     let t_25 = bitcast<u32>(loaded_1.z);
     let t_26 = bitcast<u32>(loaded_1.w);
     if t_22 {
-      shared2[(inner_0 * 3i + t_2) * 2 + 0] = vec2(t_23, t_24);
-      shared2[(inner_0 * 3i + t_2) * 2 + 1] = vec2(t_25, t_26);
+      shared2[(t_2 + inner_0 * 3i) * 2 + 0] = vec2(t_23, t_24);
+      shared2[(t_2 + inner_0 * 3i) * 2 + 1] = vec2(t_25, t_26);
     }
     workgroupBarrier();
     is_due_0 = true;
@@ -90,15 +90,15 @@ fn main(
   if t_27 {
     let t_28 = total_0[0i];
     let t_29 = total_0[1i];
-    let rows_2 = t_0 >> 2u;
+    let t_30 = t_0 >> 3u;
+    let rows_2 = t_30 * 2i + t_2;
     let loaded_7 = shared4[rows_2];
-    let t_30 = t_0 & 3i;
-    let loaded_8 = shared2[t_30];
-    let t_31 = t_30 + 6i;
+    let loaded_8 = shared2[inner_0];
+    let t_31 = inner_0 + 6i;
     let loaded_9 = shared2[t_31];
-    let t_32 = t_30 + 12i;
+    let t_32 = inner_0 + 12i;
     let loaded_10 = shared2[t_32];
-    let t_33 = t_30 + 18i;
+    let t_33 = inner_0 + 18i;
     let loaded_11 = shared2[t_33];
     let t_34 = bitcast<f32>(loaded_7.w);
     let t_35 = bitcast<f32>(loaded_7.z);
@@ -113,8 +113,7 @@ fn main(
   }
   let total_1 = total_0[0i];
   let total_2 = total_0[1i];
-  let rows_3 = t_0 >> 2u;
-  let t_42 = t_0 & 3i;
+  let t_42 = t_0 >> 3u;
   // matmul:65  tl.store(out + rows * 8 + columns, total)
-  out_data[(rows_3 * 4i + t_42)] = vec2(total_1, total_2);
+  out_data[(t_42 * 8i + t_2 * 4i + inner_0)] = vec2(total_1, total_2);
 }
