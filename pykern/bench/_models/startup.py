@@ -62,7 +62,8 @@ class _LiveBytes(TorchFunctionMode):
 
 def needed_bytes(model: torch.nn.Module, x: torch.Tensor) -> int:
     """The weights, and the activations that are live together in an eager call."""
-    with _LiveBytes() as live:
+    live = _LiveBytes()
+    with live:
         for weight in model.state_dict().values():
             weight.detach()
         model(x)
