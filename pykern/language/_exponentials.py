@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from pykern.language import _doubles
 from pykern.language._arithmetic import broadcast, clamp, where
 from pykern.language._dtypes import float32, int32
 from pykern.language._elementary import abs, copysign, isfinite, isinf, isnan, rint, sqrt, trunc
@@ -21,6 +22,8 @@ from pykern.language._floats import (
     multiply_add,
     odd_series,
     of_float32,
+    of_floats,
+    or_float64,
     polynomial,
     reduced,
     scaled,
@@ -47,13 +50,13 @@ _TANH_FIVE_EIGHTHS = (-0.33333284, 0.13331486, -0.053743172, 0.020649709, -0.005
 _SINH_ONE = (0.16666718, 0.008330223, 0.00020376634)
 
 
-@of_float32
+@or_float64(_doubles.exp)
 def exp(x: tensor) -> tensor:
     """e to the power `x`. As in Triton, the relative error grows with `x`, to 1e-5."""
     return apply("exp", x)
 
 
-@of_float32
+@or_float64(_doubles.exp2)
 def exp2(x: tensor) -> tensor:
     """2 to the power `x`."""
     return apply("exp2", x)
@@ -65,6 +68,12 @@ def exp_of_sum(high: tensor, low: Operand = 0.0, shift: int = 0) -> tensor:
     power = rint(held * (1 / LN2))
     rest = reduced(held, power, (_LN2_HIGH, LN2 - _LN2_HIGH))
     return where(isnan(high), high, scaled(exp(rest + low), power + shift))
+
+
+@or_float64(_doubles.exp)
+def accurate_exp(x: tensor) -> tensor:
+    """e to the power `x`, accurate at large arguments too."""
+    return exp_of_sum(x)
 
 
 @of_float32
@@ -88,19 +97,19 @@ def _near_one(excess: tensor, scale: float, elsewhere: tensor) -> tensor:
     return where(abs(excess) < 0.25, series, elsewhere)
 
 
-@of_float32
+@or_float64(_doubles.log)
 def log(x: tensor) -> tensor:
     """The natural logarithm."""
     return _near_one(x - 1.0, 1.0, apply("log", x))
 
 
-@of_float32
+@or_float64(_doubles.log2)
 def log2(x: tensor) -> tensor:
     """The logarithm to base 2."""
     return _near_one(x - 1.0, 1 / LN2, apply("log2", x))
 
 
-@of_float32
+@of_floats
 def log10(x: tensor) -> tensor:
     """The logarithm to base 10."""
     return log2(x) * math.log10(2)
@@ -177,7 +186,7 @@ def pow(x: Operand, y: Operand) -> tensor:
     return pow(x, y)
 
 
-@of_float32
+@of_floats
 def sigmoid(x: tensor) -> tensor:
     """`1 / (1 + exp(-x))`."""
     return 1.0 / (1.0 + exp(-x))

@@ -75,6 +75,19 @@ def of_float32(function: FloatFunction) -> FloatFunction:
     return checking
 
 
+def or_float64(double: FloatFunction) -> Callable[[FloatFunction], FloatFunction]:
+    """As `of_floats`, for a function of one float32, whose place `double` takes for float64."""
+
+    def decorate(single: FloatFunction) -> FloatFunction:
+        @functools.wraps(single)
+        def either(x: tensor) -> tensor:
+            return double(x) if x.dtype is float64 else single(x)
+
+        return of_floats(either)
+
+    return decorate
+
+
 def bits(x: tensor) -> tensor:
     """The float's bits, as a signed integer."""
     return cast(x, SIGNED[x.dtype.primitive_bitwidth], bitcast=True)
@@ -87,7 +100,7 @@ def magnitude_bits(x: tensor) -> tensor:
 
 
 def from_bits(pattern: tensor) -> tensor:
-    return cast(pattern, float32, bitcast=True)
+    return cast(pattern, float64 if pattern.dtype.itemsize == 8 else float32, bitcast=True)
 
 
 def is_special(x: tensor) -> tensor:
@@ -97,8 +110,9 @@ def is_special(x: tensor) -> tensor:
 
 
 def exponent_of(x: tensor) -> tensor:
-    """floor(log2(abs(x))) of a normal float32."""
-    return (magnitude_bits(x) >> MANTISSA_BITS) - EXPONENT_BIAS
+    """floor(log2(abs(x))) of a normal float."""
+    element: dtype = x.dtype
+    return (magnitude_bits(x) >> element.fp_mantissa_width) - element.exponent_bias
 
 
 def leading_half(x: tensor) -> tensor:
@@ -107,11 +121,12 @@ def leading_half(x: tensor) -> tensor:
 
 
 def scaled(x: tensor, power: tensor) -> tensor:
-    """`x * 2**power`, for a whole `power` between -252 and 254."""
-    whole = convert(power, int32)
+    """`x * 2**power`, for a whole `power` within twice the range of the normal exponents."""
+    element: dtype = x.dtype
+    whole = convert(convert(power, int32), SIGNED[element.primitive_bitwidth])
     half = whole >> 1
     for part in (half, whole - half):
-        x = x * from_bits((part + EXPONENT_BIAS) << MANTISSA_BITS)
+        x = x * from_bits((part + element.exponent_bias) << element.fp_mantissa_width)
     return x
 
 
@@ -122,7 +137,8 @@ def divide(x: Operand, y: tensor) -> tensor:
 
 
 def multiply_add(a: Operand, b: Operand, c: Operand) -> tensor:
-    return apply("fma", *[convert(operand, float32) for operand in (a, b, c)])
+    element = widened(float_dtype(a, b, c))
+    return apply("fma", *[convert(operand, element) for operand in (a, b, c)])
 
 
 def reduced(x: tensor, count: tensor, parts: Sequence[float]) -> tensor:
@@ -137,7 +153,7 @@ def reduced(x: tensor, count: tensor, parts: Sequence[float]) -> tensor:
 
 def polynomial(x: tensor, coefficients: Sequence[float]) -> tensor:
     """The coefficients start with the constant term."""
-    total = convert(coefficients[-1], float32)
+    total = convert(coefficients[-1], x.dtype)
     for coefficient in reversed(coefficients[:-1]):
         total = multiply_add(total, x, coefficient)
     return total

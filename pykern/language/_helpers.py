@@ -10,7 +10,7 @@ from pykern.language._arithmetic import minimum
 from pykern.language._constexpr import KernelTuple, unwrap
 from pykern.language._elementary import fdiv
 from pykern.language._exponentials import exp
-from pykern.language._floats import of_float32
+from pykern.language._floats import of_floats
 from pykern.language._python import constant
 from pykern.language._reductions import max, sum
 from pykern.language._rules import Operand, to_tensor
@@ -55,7 +55,7 @@ def softmax(
     """`exp(x)`, scaled to sum to 1 along an axis, by default the first."""
     axis = 0 if dim is None else dim
 
-    @of_float32
+    @of_floats
     def softmax(x: tensor) -> tensor:
         weights = exp(x - max(x, axis, keep_dims=True))
         return fdiv(weights, sum(weights, axis, keep_dims=True), ieee_rounding)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from pykern.language import _doubles
 from pykern.language._arithmetic import minimum, where
 from pykern.language._elementary import abs, copysign, floor, isinf, isnan, rsqrt, sqrt
 from pykern.language._exponentials import exp, exp2, exp_of_sum, log, pow
@@ -16,6 +17,7 @@ from pykern.language._floats import (
     magnitude_bits,
     multiply_add,
     of_float32,
+    or_float64,
     polynomial,
 )
 from pykern.language._tensor import tensor
@@ -50,7 +52,7 @@ _STIRLING = (1 / 12, -1 / 360, 1 / 1260)
 _STIRLING_FROM = 8
 
 
-@of_float32
+@or_float64(_doubles.erf)
 def erf(x: tensor) -> tensor:
     """The error function."""
     far = copysign(1.0 - exp2(polynomial(abs(x), _ERF_FAR)), x)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pykern.language._arithmetic import add, cast, maximum, mul, sub, where
 from pykern.language._dtypes import dtype
 from pykern.language._elementary import copysign, isfinite
-from pykern.language._floats import INF, bits, magnitude_bits, of_floats
+from pykern.language._floats import INF, bits, exponent_of, magnitude_bits, of_floats
 from pykern.language._rules import Operand, apply, convert, to_tensor
 from pykern.language._tensor import tensor
 
@@ -63,11 +63,6 @@ def _sum_to_odd(a: tensor, b: tensor) -> tensor:
     return where(lost == 0, total, cast((bits(total) - inward) | 1, a.dtype, bitcast=True))
 
 
-def _exponent(x: tensor) -> tensor:
-    element: dtype = x.dtype
-    return (magnitude_bits(x) >> element.fp_mantissa_width) - element.exponent_bias
-
-
 def _shifted(x: tensor, places: tensor) -> tensor:
     """`x * 2**places`, where both are normal numbers."""
     return cast(bits(x) + (places << x.dtype.fp_mantissa_width), x.dtype, bitcast=True)
@@ -79,17 +74,17 @@ def fma_rn(x: tensor, y: tensor, z: tensor) -> tensor:
     element: dtype = x.dtype
     digits, bias = element.fp_mantissa_width + 1, element.exponent_bias
     # With the factors between 1 and 2, no step overflows or is flushed.
-    scale = _exponent(x) + _exponent(y)
-    gap = _exponent(z) - scale
-    addend = _shifted(z, maximum(gap, -2 * digits - 4) - _exponent(z))
-    high, low = _exact_product(_shifted(x, -_exponent(x)), _shifted(y, -_exponent(y)))
+    scale = exponent_of(x) + exponent_of(y)
+    gap = exponent_of(z) - scale
+    addend = _shifted(z, maximum(gap, -2 * digits - 4) - exponent_of(z))
+    high, low = _exact_product(_shifted(x, -exponent_of(x)), _shifted(y, -exponent_of(y)))
     total, lost = _exact_sum(addend, high)
     total += _sum_to_odd(lost, low)
-    exponent = _exponent(total) + scale
+    exponent = exponent_of(total) + scale
     result = where(exponent > bias, copysign(INF, total), _shifted(total, scale))
     result = where((exponent <= -bias) | (total == 0), total * 0.0, result)
     result = where((gap > digits + 3) | ~isfinite(z), z, result)
-    is_plain = (_exponent(z) == -bias) | (_exponent(x) == -bias) | (_exponent(y) == -bias)
+    is_plain = (exponent_of(z) == -bias) | (exponent_of(x) == -bias) | (exponent_of(y) == -bias)
     is_plain |= ~(isfinite(x) & isfinite(y))
     # A product that underflows keeps its sign beside a zero, as it would if it were not rounded.
     keeps_sign = (magnitude_bits(z) == 0) & (x != 0) & (y != 0)

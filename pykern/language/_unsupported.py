@@ -22,7 +22,7 @@ _ALTERNATIVES = {
     r"\w+_r[nzdu]|rcp64h": "use the plain operator or .to(dtype), after tl.floor or tl.ceil",
     r"byte_perm|mul24|sad|r?hadd|hiloint2double|double2(lo|hi)int": "use integer operators",
     r"r?norm[34]d": "use hypot",
-    r"[jy][01n]|cyl_bessel_i[01]": "evaluate a series in a @pykern.jit function",
+    r"[jy]n": "step up from the orders 0 and 1 in a @pykern.jit function",
 }
 
 

@@ -72,7 +72,7 @@ def lacking(x_ptr, WHAT: tl.constexpr):
     if WHAT == "assembly":
         x = tl.inline_asm_elementwise("mov.b32 $0, $1;", "=r,r", [x], tl.float32, True, 1)
     if WHAT == "bessel":
-        x = tl.extra.libdevice.j0(x)
+        x = tl.extra.libdevice.jn(2, x)
     tl.store(x_ptr, x + 1)
 
 
@@ -83,7 +83,7 @@ def lacking(x_ptr, WHAT: tl.constexpr):
         ("cast", "float8e4b15", "tl.float8e5"),
         ("zeros", "float8e4b15", "tl.float8e5"),
         ("assembly", "inline_asm_elementwise", "@pykern.jit"),
-        ("bessel", "j0", "series"),
+        ("bessel", "jn", "orders 0 and 1"),
     ],
 )
 def test_using_a_lacking_name_says_what_to_use(executor, what, name, alternative):

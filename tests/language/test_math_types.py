@@ -61,7 +61,7 @@ def test_float64_keeps_its_precision_or_is_refused(executor):
         expected = [3, -4, 0, 0, 2**40 + 1, -(2**51) - 2, 2**52 + 1, np.inf]
         assert elementwise(libdevice.round, x).tolist() == expected
     with pytest.raises(pykern.CompileError, match="float64"):
-        elementwise(tl.exp, x)
+        elementwise(libdevice.tgamma, x)
 
 
 @pytest.mark.parametrize(

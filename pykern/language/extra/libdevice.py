@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable
 
 from pykern.language import _arithmetic, _dtypes, _exponentials, _rules, _unsupported
+from pykern.language._bessel import cyl_bessel_i0, cyl_bessel_i1, j0, j1, y0, y1
 from pykern.language._elementary import (
     abs,
     cbrt,
@@ -77,12 +78,6 @@ from pykern.language._tensor import tensor
 from pykern.language._trigonometry import acos, asin, atan, atan2, cos, cospi, sin, sinpi, tan
 
 _Unary = Callable[[Operand], tensor]
-
-
-@of_float32
-def exp(x: tensor) -> tensor:
-    """e to the power `x`, accurate at large arguments too."""
-    return _exponentials.exp_of_sum(x)
 
 
 def rcbrt(x: Operand) -> tensor:
@@ -173,6 +168,7 @@ uint2float_rn = ll2float_rn = double2float_rn = int2float_rn
 float_as_int, float_as_uint = _bits_as(_dtypes.int32), _bits_as(_dtypes.uint32)
 int_as_float = uint_as_float = _bits_as(_dtypes.float32)
 double_as_longlong, longlong_as_double = _bits_as(_dtypes.int64), _bits_as(_dtypes.float64)
+exp = _exponentials.accurate_exp
 fast_expf, fast_tanhf, fast_dividef = _exponentials.exp, tanh, fdiv
 finitef = isfinited = isfinite
 nearbyint, scalbn = rint, ldexp
@@ -197,6 +193,8 @@ __all__ = [
     "cos",
     "cosh",
     "cospi",
+    "cyl_bessel_i0",
+    "cyl_bessel_i1",
     "div_rn",
     "double2float_rn",
     "double_as_longlong",
@@ -248,6 +246,8 @@ __all__ = [
     "isfinited",
     "isinf",
     "isnan",
+    "j0",
+    "j1",
     "ldexp",
     "lgamma",
     "ll2float_rn",
@@ -289,4 +289,6 @@ __all__ = [
     "trunc",
     "uint2float_rn",
     "uint_as_float",
+    "y0",
+    "y1",
 ]
