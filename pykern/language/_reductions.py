@@ -205,13 +205,12 @@ def dot(
     max_num_imprecise_acc: int | None = None,
     out_dtype: _dtypes.dtype = float32,
 ) -> tensor:
-    """The matrix product of two tiles of rank 2, or of batches of rank 3, plus `acc`.
+    """The matrix product of two tiles of rank 2, or of batches along leading axes, plus `acc`.
 
     Floats multiply and accumulate in float32, whatever precision is asked for; integers in int32.
     """
     a, b = to_tensor(input), to_tensor(other)
-    rank = len(a.shape)
-    if rank not in (2, 3) or b.shape[:-1] != (*a.shape[:-2], a.shape[-1]):
+    if len(a.shape) < 2 or b.shape[:-1] != (*a.shape[:-2], a.shape[-1]):
         raise CompileError(
             f"dot cannot multiply {a!r} by {b!r}",
             "it takes [M, K] and [K, N], or [B, M, K] and [B, K, N]",
@@ -227,7 +226,9 @@ def dot(
         each if widened(each.dtype) is wide and not each.dtype.is_fp8() else convert(each, wide)
         for each in (a, b)
     )
-    return convert(backend().dot(a, b, start), result)
+    if len(shape) > 3:  # Executors know one batch axis.
+        a, b, start = (reshape(each, -1, *each.shape[-2:]) for each in (a, b, start))
+    return convert(reshape(backend().dot(a, b, start), shape), result)
 
 
 def map_elementwise(scalar_fn: Callable[..., Any], *args: Any, pack: int = 1) -> Any:

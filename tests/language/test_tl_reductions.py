@@ -184,6 +184,7 @@ def product(a, b, start):
         ((), 1, 40, 33, np.float32, 1),
         ((), 32, 32, 16, np.int8, 2),
         ((3,), 8, 12, 20, np.float32, 4),
+        ((2, 1, 3), 4, 8, 5, bfloat16, 4),
     ],
     ids=str,
 )
