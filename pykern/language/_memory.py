@@ -162,8 +162,8 @@ def _update(name: str, meaning: str, *floats: dtype) -> Callable[..., tensor]:
 
 
 atomic_add = _update("add", "its sum with `val`", float16, bfloat16, float32, float64)
-atomic_max = _update("max", "the larger of it and `val`", float32, float64)
-atomic_min = _update("min", "the smaller of it and `val`", float32, float64)
+atomic_max = _update("max", "the larger of it and `val`", float16, bfloat16, float32, float64)
+atomic_min = _update("min", "the smaller of it and `val`", float16, bfloat16, float32, float64)
 atomic_and = _update("and", "its bitwise and with `val`")
 atomic_or = _update("or", "its bitwise or with `val`")
 atomic_xor = _update("xor", "its bitwise exclusive or with `val`")

@@ -38,8 +38,7 @@ def scatter(bins, places, values, n, update: tl.constexpr):
     [
         *[(name, np.int32) for name in UPDATES],
         *[(name, dtype) for name in ("add", "max", "min") for dtype in (np.uint32, np.float32)],
-        ("add", np.float16),
-        ("add", bfloat16),
+        *[(name, dtype) for name in ("add", "max", "min") for dtype in (np.float16, bfloat16)],
         *[(name, np.int64) for name in ("add", "xor", "min")],
         ("max", np.uint64),
         ("add", np.float64),
@@ -57,6 +56,14 @@ def test_updates_meet_on_few_elements(name, dtype):
     tensor = pykern.asarray(bins)
     scatter[(4,)](tensor[1:], places, values, 333, update)
     assert_same(tensor.numpy(), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, bfloat16], ids=name_of)
+def test_a_maximum_replaces_a_nan_and_spares_the_other_half_of_its_word(dtype):
+    bins = np.uint16([0x7FFF, 0xFFC1, 0x7FC5, 0x7FFF]).view(dtype)
+    scatter[(1,)](bins, np.int32([0, 1, 2]), np.array([3, -2, 5], dtype), 3, tl.atomic_max)
+    assert_same(bins[:3], np.array([3, -2, 5], dtype))
+    assert bins.view(np.uint16)[3] == 0x7FFF
 
 
 @pykern.jit
