@@ -33,6 +33,10 @@ _ANNOTATIONS = {
 }
 
 
+class IntegerOverflow(ValueError, OverflowError):
+    """A bad value like any other here, and what Triton's callers catch."""
+
+
 @dataclass(frozen=True)
 class Rule:
     """How one parameter is specialised."""
@@ -71,7 +75,8 @@ class Rule:
         for dtype in _INTEGER_TYPES:
             if dtype.get_int_min_value() <= value <= dtype.get_int_max_value():
                 return dtype
-        raise ValueError(f"{self.name} is an integer of {value.bit_length()} bits; 64 are allowed")
+        bits = (~value).bit_length() + 1 if value < 0 else value.bit_length()
+        raise IntegerOverflow(f"{self.name} is an integer of {bits} bits; 64 are allowed")
 
     def describe(self, value: Any, buffers: list[Any]) -> tuple[Any, Hashable]:
         """`value` in its plain form, and its cache key. Tensors add their buffers to `buffers`."""

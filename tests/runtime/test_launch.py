@@ -275,6 +275,7 @@ def test_views_of_a_buffer_larger_than_a_binding(kind):
         (lambda x: put[(1,)](x, 1, colour=2), TypeError, "unexpected keyword argument 'colour'"),
         (lambda x: put[(1,)](x, {}), TypeError, "value must be .* got dict"),
         (lambda x: put[(1,)](x, 2**64), ValueError, "value is an integer of 65 bits"),
+        (lambda x: put[(1,)](x, -(2**63) - 1), OverflowError, "value is an integer of 65 bits"),
         (lambda x: put[(1,)](np.zeros(1, complex), 1), TypeError, "out: dtype complex128"),
         (lambda x: put[(1,)](np.zeros(2, "i1,f4")["f1"], 1), ValueError, "no whole number"),
         (lambda x: put[(1,)](x, 1, num_warps=0), ValueError, "num_warps"),
