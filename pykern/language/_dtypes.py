@@ -261,7 +261,7 @@ class block_type(_Compound):
         return True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class constexpr_type(_Compound):
     """The type of a compile-time value, which is that value."""
 
@@ -269,3 +269,12 @@ class constexpr_type(_Compound):
 
     def __repr__(self) -> str:
         return f"constexpr_type[{self.value}]"
+
+    def __eq__(self, other: object) -> bool:
+        """A tuple's `.type` is the tuple of its items' types, so that is equal too."""
+        if isinstance(other, tuple) and isinstance(self.value, tuple | list):
+            return other == tuple(map(constexpr_type, self.value))
+        return isinstance(other, constexpr_type) and (self.value,) == (other.value,)
+
+    def __hash__(self) -> int:
+        return hash(self.value)

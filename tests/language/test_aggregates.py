@@ -115,6 +115,7 @@ def about_types(x, N: tl.constexpr):
     unsigned: tl.constexpr = tl.dtype(f"uint{x.dtype.primitive_bitwidth}")
     tl.static_assert(N.type == tl.constexpr_type(3) and not N.type.is_ptr())
     tl.static_assert((x, N).type == (x.type, N.type))
+    tl.static_assert((N, (1, 2)).type == tl.constexpr_type((3, (1, 2))) != (N, (1, 3)).type)
     tl.static_assert(unsigned.name in tl.dtype.UINT_TYPES and "int8" in unsigned.SINT_TYPES)
     top = tl.max(x)
     return (
