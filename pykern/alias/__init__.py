@@ -38,6 +38,11 @@ def _reinterpret(tensor: Any, dtype: Any) -> Any:
     return tensor.view(getattr(sys.modules["torch"], numpy_type.name) if is_torch else numpy_type)
 
 
+def _as_source(self: language.dtype) -> str:
+    """Code generators paste a type's `repr` into the kernels that they write."""
+    return f"triton.language.{self.codegen_name()}"
+
+
 def _set_allocator(allocator: object) -> None:
     """Triton's descriptors need scratch memory. pykern's do not."""
 
@@ -119,6 +124,7 @@ def alias_triton(*, cuda: bool = False) -> None:
     if sys.modules.get("triton.language") is not language:
         _replace_modules()
         torch_library.install()
+        language.dtype.__repr__ = _as_source  # type: ignore[assignment, method-assign]
     if cuda and not driver.active.is_cuda:
         _pretend_cuda()
 

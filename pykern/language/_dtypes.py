@@ -44,8 +44,14 @@ class dtype:
     def is_dtype(type_str: str) -> bool:
         return str(getattr(type_str, "value", type_str)) in _BY_NAME
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return self.name
+
+    __repr__ = __str__
+
+    def codegen_name(self) -> str:
+        """Its name in the language, such as "float32"."""
+        return self.name.replace("fp", "float").replace("bf", "bfloat")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return from_numpy, (self.numpy,)

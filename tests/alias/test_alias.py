@@ -24,6 +24,8 @@ DEVICE = driver.active.get_active_torch_device()
 PROGRAMS = driver.active.utils.get_device_properties(0)["multiprocessor_count"]
 assert PROGRAMS > 0 and driver.active.get_current_target().backend == DEVICE.type
 TYPES = {torch.float8_e4m3fn: tl.float8e4nv, torch.float32: tl.float32}
+assert all(eval(repr(each)) is each for each in (tl.int1, tl.bfloat16, *TYPES.values()))
+assert f"{tl.bfloat16} {tl.pointer_type(tl.float32)!r}" == "bf16 pointer<fp32>"
 
 
 @triton.constexpr_function
