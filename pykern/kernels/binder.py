@@ -17,9 +17,11 @@ from pykern.kernels.tensor import Tensor
 
 CUDA_HINTS = frozenset(
     {
+        "arch",
         "cluster_dims",
         "debug",
         "enable_fp_fusion",
+        "enable_reflect_ftz",
         "enable_warp_specialization",
         "extern_libs",
         "ir_override",

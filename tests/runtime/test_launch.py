@@ -184,6 +184,7 @@ def test_grid_forms(executor):
     for grid in [*numbers, lambda meta: (meta["n"] // meta["BLOCK"] + 1,)]:
         out = pykern.zeros(100)
         scale[grid](RAMP, out, 2.0, 100, num_warps=64, num_stages=4, maxnreg=None)
+        scale[grid](RAMP, out, 2.0, 100, arch="sm80", enable_reflect_ftz=False)
         np.testing.assert_array_equal(out, 2 * RAMP)
 
 
