@@ -16,7 +16,7 @@ from .._fusion.values import Value, constant, position
 from .._types import TensorType, element_of, torch_dtype
 from .table import lowers
 
-# The language has these for float32 only.
+# The language has most of these for float32 only.
 _TRANSCENDENTAL = {
     name: f"libdevice.{name}({{0}})"
     for name in [
@@ -99,7 +99,7 @@ def _arithmetic(template: str, out: TensorType, *operands: Any) -> Value:
 
 def _transcendental(template: str, out: TensorType, *operands: Any) -> Value:
     if out.dtype == tl.float64:
-        raise Unsupported("no adapter has it for float64")
+        raise Unsupported("it has no kernel for float64")
     return compute(template, out.dtype, *operands)
 
 

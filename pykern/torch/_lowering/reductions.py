@@ -98,7 +98,7 @@ def layer_norm(
 
 def _softmax(finish: str, out: TensorType, x: Value, axis: int, *_: Any, **__: Any) -> Value:
     if out.dtype == tl.float64:
-        raise Unsupported("no adapter has exp for float64")
+        raise Unsupported("it has no kernel for float64")
     x, axes = cast(cast(x, out.dtype), tl.float32), _axes(x, axis)
     largest = reduce("max", x, axes)
     below = compute("{0} - {1}", x.dtype, x, largest)
