@@ -104,6 +104,14 @@ def _dropout(x: Tensor, p: float, is_training: bool | None) -> Any:
     return x * is_kept * (0.0 if p == 1 else 1 / (1 - p)), is_kept
 
 
+def _weight_norm_backward(dw: Tensor, v: Tensor, g: Tensor, norms: Tensor, axis: int) -> Any:
+    products = dw.to(norms.dtype) * v
+    others = [each for each in range(v.ndim) if each != axis]
+    along = products.sum(others, keepdim=True) if others else products
+    dv = g / norms * (dw - v * (along / (norms * norms)))
+    return dv.to(v.dtype), (along / norms).to(g.dtype)
+
+
 @functools.cache
 def decompositions() -> dict[Any, Any]:
     table = {}
@@ -114,5 +122,6 @@ def decompositions() -> dict[Any, Any]:
     return table | {
         aten._native_batch_norm_legit_no_training.default: _batch_norm,
         aten._scaled_dot_product_flash_attention_for_cpu_backward.default: _attention_backward,
+        aten._weight_norm_interface_backward.default: _weight_norm_backward,
         aten.native_dropout.default: _dropout,
     }

@@ -113,3 +113,20 @@ def test_a_product_is_reduced_and_scanned_along_either_axis(axis, sizes, dtype):
     out, total = np.zeros((m, n), np.float32), a.astype(int) @ b.astype(int)
     fold_product[(1,)](a, b, out, axis, sizes, num_warps=2)
     np.testing.assert_array_equal(out, total.cumsum(axis) + total.max(axis, keepdims=True))
+
+
+@pykern.jit
+def in_halves(a_ptr, b_ptr, out_ptr):
+    a, b, _ = _operands(a_ptr, b_ptr, 0, (128, 8, 128))
+    left, right = tl.split(tl.dot(a, b).reshape(128, 2, 64).permute(0, 2, 1))
+    at = out_ptr + tl.arange(0, 128)[:, None] * 128 + tl.arange(0, 64)
+    tl.store(at, left)
+    tl.store(at + 64, right + 1)
+
+
+def test_a_product_larger_than_workgroup_memory_is_stored_in_halves():
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(-3, 4, shape).astype(np.float32) for shape in ((128, 8), (8, 128)))
+    out = np.zeros((128, 128), np.float32)
+    in_halves[(1,)](a, b, out)
+    np.testing.assert_array_equal(out, a @ b + (np.arange(128) >= 64))

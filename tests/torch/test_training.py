@@ -92,3 +92,13 @@ def test_dropout():
     assert torch.equal(torch.autograd.grad(first.sum(), x)[0], first)
     torch.manual_seed(1)
     assert torch.equal(fast(x), first)
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_weight_norm(axis):
+    model = nn.utils.parametrizations.weight_norm(nn.Conv1d(2, 3, 4), dim=axis)
+    x, dy = torch.randn(1, 2, 6), torch.randn(1, 3, 3)
+    found, wanted = (
+        torch.autograd.grad(each(x), [*model.parameters()], dy) for each in (compiled(model), model)
+    )
+    torch.testing.assert_close(found, wanted)

@@ -6,8 +6,11 @@ import math
 
 from pykern._integers import next_power_of_2
 from pykern.language._backend import Shape
+from pykern.lower.algebra import Algebra
 from pykern.lower.analysis.probe import Walk
-from pykern.lower.ir.layout import Layout, spread
+from pykern.lower.elements.views import source_point
+from pykern.lower.ir.layout import Axis, Layout, spread
+from pykern.lower.ir.tile import Value
 
 _VECTOR_BYTES = 16
 _LINE_BYTES = 128
@@ -33,6 +36,29 @@ def for_product(shape: Shape, threads: int) -> Layout:
         rows = rows._replace(stride=2 * columns.threads, is_paired=True)
         layout = Layout((*batch, rows, columns._replace(stride=2)))
     return layout._replace(unroll_limit=_DOT_UNROLL_LIMIT)
+
+
+def for_part(whole: Layout, views: list[Value], algebra: Algebra) -> Layout | None:
+    """For the first of `views`, which lead to the whole: each axis as the one that it runs along.
+
+    None if that would leave some of the whole's threads out.
+    """
+    shape = views[0].shape
+
+    def in_whole(moved: int) -> list[int]:
+        point = tuple(algebra.const(int(axis == moved)) for axis in range(len(shape)))
+        for view in views:
+            point = source_point(algebra, view, point)
+        return [at.attr for at in point]
+
+    origin, unused, axes = in_whole(-1), dict(enumerate(whole.axes)), []
+    for number, size in enumerate(shape):
+        steps = [to - start for to, start in zip(in_whole(number), origin, strict=True)]
+        along = steps.index(1) if sorted(steps) == [0] * (len(steps) - 1) + [1] else -1
+        fits = size > 1 and along in unused and size >= min(unused[along].span, unused[along].size)
+        axes.append(unused.pop(along)._replace(size=size) if fits else Axis(size))
+    is_complete = all(axis.threads == 1 for axis in unused.values())
+    return whole._replace(axes=tuple(axes)) if is_complete else None
 
 
 def for_staging(shape: Shape, threads: int, walks: list[Walk], along: int) -> Layout:

@@ -17,6 +17,7 @@ from pykern.lower.ir.layout import Layout, squeezed
 from pykern.lower.ir.tile import TileProgram, Value, Variable
 
 Member = Value | Variable
+_CUTS = ops.VIEWS - {ops.BROADCAST}
 
 
 def assign_layouts(program: TileProgram) -> None:
@@ -121,7 +122,22 @@ class _Groups:
                         if is_reduced
                         else layout.permuted(value.attr)
                     )
-        return None
+        return next(filter(None, map(self._cut_from_product, members)), None)
+
+    def _cut_from_product(self, view: Value) -> Layout | None:
+        """For a part of a product, the layout in which the threads hold it already."""
+        chain, source = [], view
+        while source.op in _CUTS and source.args[0].shape:
+            chain.append(source)
+            source = source.args[0]
+        if not chain or source not in self._resident:
+            return None
+        if not any(each.op is ops.MULTIPLY for each in self._members[self._root(source)]):
+            return None
+        whole = self._of_group(self._root(source))
+        return whole and layout_rules.for_part(
+            whole.fitted(source.shape), chain, self._probe.algebra
+        )
 
     def arrange_staging(self, stage: Value) -> None:
         """Threads push what they hold; anything else is computed where it is best written from."""
