@@ -6,6 +6,7 @@ from targets import TARGETS
 
 import pykern
 import pykern.language as tl
+from pykern.device import executor
 from pykern.lower import lower
 from pykern.lower.interface import GridSpec, PointerSpec, ScalarSpec
 
@@ -130,3 +131,15 @@ def test_a_product_larger_than_workgroup_memory_is_stored_in_halves():
     out = np.zeros((128, 128), np.float32)
     in_halves[(1,)](a, b, out)
     np.testing.assert_array_equal(out, a @ b + (np.arange(128) >= 64))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_halves_stay_packed_where_they_would_not_fit_otherwise(dtype):
+    rng, sizes = np.random.default_rng(0), (32, 64, 38)
+    a, b = (rng.integers(-3, 4, (3, *shape)) for shape in (sizes[:2], sizes[1:]))
+    out = np.zeros((32, 38), np.float32)
+    with executor.use("portable"):
+        operands = [pykern.asarray(each, dtype) for each in (a, b)]
+        looped[(1,)](*operands, out, 3, "plain", sizes)
+        assert "array<vec2<u32>" in looped.wgsl(*operands, out, 3, "plain", sizes)
+    np.testing.assert_array_equal(out, expected(a, b, 3, "plain"))

@@ -17,8 +17,6 @@ _LINE_BYTES = 128
 _NEAR_STRIDE = 16
 _MAX_PRIVATE_AXIS = 16
 _WHOLE_RUNS_BELOW = 16  # Padding a shorter axis to whole runs would waste too much.
-UNALIGNED_WORDS = 4
-PAIRED = True
 _DOT_RUN = 4
 _DOT_COLUMN_THREADS = 16
 _DOT_UNROLL_LIMIT = 128
@@ -31,7 +29,7 @@ def for_product(shape: Shape, threads: int) -> Layout:
     order = list(reversed(range(len(shape))))
     layout = spread(shape, runs, order, threads, _DOT_COLUMN_THREADS)
     *batch, rows, columns = layout.axes
-    if PAIRED and rows.threads > 1 and columns.threads > 1:
+    if rows.threads > 1 and columns.threads > 1:
         # NVIDIA reads a vector twice as fast if a thread shares it with the next, or next but one.
         rows = rows._replace(stride=2 * columns.threads, is_paired=True)
         layout = Layout((*batch, rows, columns._replace(stride=2)))
@@ -104,7 +102,7 @@ def _wanted_run(walk: Walk) -> int:
         return 1 if walk.is_store else max(min(widest, walk.alignment) // abs(walk.stride), 1)
     if walk.alignment < per_word:
         # Only the two ends of a long run share their words with other threads.
-        return min(widest, UNALIGNED_WORDS * per_word) if walk.is_store else widest
+        return widest
     return max(min(widest, walk.alignment, walk.masked_run), per_word)
 
 

@@ -15,7 +15,6 @@ from pykern.lower.ir.thread import Node, Point
 from pykern.lower.ir.tile import Chunk, Value
 
 VECTOR = 4
-SKEW = True
 
 
 class Panel(NamedTuple):
@@ -33,10 +32,6 @@ class Panel(NamedTuple):
         return sorted(range(len(self.shape)), key=lambda axis: axis == self.chunk.along)
 
     @property
-    def _is_across(self) -> bool:
-        return SKEW and self.chunk.along != self.chunk.axis
-
-    @property
     def _padded(self) -> Shape:
         """Rows are whole vectors."""
         *outer, last = [self.shape[axis] for axis in self._order]
@@ -48,7 +43,8 @@ class Panel(NamedTuple):
 
         Threads that turn a chunk write a band each, and eight of them then meet no bank twice.
         """
-        return min(max(self.chunk.depth // 8, 1), VECTOR) if self._is_across else 1
+        is_across = self.chunk.along != self.chunk.axis
+        return min(max(self.chunk.depth // 8, 1), VECTOR) if is_across else 1
 
     @property
     def _gap(self) -> int:

@@ -13,7 +13,7 @@ from pykern.lower.ir.tile import Block, Chunk, Rounds, TileProgram, Value, Varia
 _MEMORY_SHARE = 0.75  # The rest is for the reductions and exchanges around the product.
 # A product may take its terms in any order, but must not take apart a sum that it starts from.
 _WHOLE_TERMS = frozenset({ops.READ, ops.DOT, ops.BROADCAST, ops.MUL})
-PACK = False
+_EXCHANGING = frozenset({ops.REDUCE, ops.SCAN, ops.GATHER, ops.TALLY})
 _TURNED_FROM = 8  # Rows in a thread.
 
 
@@ -40,15 +40,22 @@ def _panels(program: TileProgram, dot: Value) -> list[Panel]:
     rows = layout_rules.for_product(dot.shape, program.threads).axes[-2]
     is_turned = rows.run == VECTOR and rows.slots >= _TURNED_FROM
     along = last - (is_turned and a not in facts_of(program).resident)
-    budget = program.target.max_workgroup_bytes * _MEMORY_SHARE / 4
-    depth = max(next_power_of_2(a.shape[-1]), VECTOR)
+    depth, budget = max(next_power_of_2(a.shape[-1]), VECTOR), _words_for_panels(program)
     while True:
         panels = [Panel.of(a, Chunk(last, depth, along)), Panel.of(b, Chunk(last - 1, depth, last))]
-        if PACK:
+        # Unpacking costs an instruction for each element read, so halves stay packed only for room.
+        if sum(panel.words for panel in panels) > budget:
             panels = [_packed(program, *pair) for pair in zip((a, b), panels, strict=True)]
         if depth == VECTOR or sum(panel.words for panel in panels) <= budget:
             return panels
         depth //= 2
+
+
+def _words_for_panels(program: TileProgram) -> float:
+    facts = facts_of(program)
+    has_others = len(facts.dots) > 1 or any(each.op in _EXCHANGING for each in facts.statements)
+    share = _MEMORY_SHARE if has_others or program.is_frugal else 1
+    return program.target.max_workgroup_bytes * share / 4
 
 
 def _packed(program: TileProgram, tile: Value, panel: Panel) -> Panel:

@@ -6,42 +6,45 @@ which stores that word whole, so only the ends of a row need atomics.
 
 from __future__ import annotations
 
+from pykern._integers import cdiv
 from pykern.language._dtypes import uint32
 from pykern.lower.algebra.affine import split
 from pykern.lower.ir import thread_ops as ops
+from pykern.lower.ir.layout import Axis
 from pykern.lower.ir.thread import Node, Point
 from pykern.lower.ir.tile import Value
 from pykern.lower.thread.parts import Thread
 from pykern.lower.thread.words import Write
 
-MODE = "mixed"
-
 
 def seams_of(thread: Thread, store: Value) -> Seams | None:
     """None if the store's threads share no words, or cannot be shown to be neighbours in memory."""
     per_word = 4 // store.attr.element.itemsize
-    if per_word < 2 or thread.program.is_frugal or MODE == "off":
+    if per_word < 2 or thread.program.is_frugal:
         return None
     for number, axis in enumerate(store.assigned_layout.axes):
-        is_in_words = axis.threads > 1 and not axis.is_paired and axis.run % per_word == 0
+        is_in_words = axis.threads > 1 and axis.run % per_word == 0
         if is_in_words and thread.probe.runs_across_words(store, number, per_word):
-            return Seams(thread, store, number)
+            return Seams(thread, store, number) if _has_room(thread, store, axis) else None
     return None
 
 
+def _has_room(thread: Thread, store: Value, axis: Axis) -> bool:
+    """Workgroup memory that is short would make a product's or a table's accesses narrow."""
+    layout, program = store.assigned_layout, thread.program
+    words = program.threads * cdiv(min(layout.slots, layout.unroll_limit), axis.run)
+    fits = 4 * (thread.workgroup.reserved_words + words) <= program.target.max_workgroup_bytes
+    return fits or axis.thread_bits < program.target.subgroup_size
+
+
 class Seams:
-    """Along one axis of a store. A chain of `_lanes` threads hands on; each has atomic ends."""
+    """Along one axis of a store."""
 
     def __init__(self, thread: Thread, store: Value, number: int) -> None:
         self._thread, self._algebra, self._store = thread, thread.algebra, store
         self._number, self._axis = number, store.assigned_layout.axes[number]
         self._element = store.attr.element
-        in_subgroup = thread.program.target.subgroup_size // self._axis.stride
-        self._shuffles = in_subgroup >= self._axis.threads or (
-            MODE == "shuffle" and in_subgroup > 1
-        )
-        self._lanes = min(in_subgroup, self._axis.threads) if self._shuffles else self._axis.threads
-        self._lane = self._algebra.keep_bits(thread.ownership.lane(self._axis), self._lanes - 1)
+        self._lane = thread.ownership.lane(self._axis)
 
     def store(self, points: list[Point], writes: list[Write], may_collide: bool) -> None:
         algebra, buffers, element = self._algebra, self._thread.buffers, self._element
@@ -51,7 +54,7 @@ class Seams:
         for (start, run), words, tail in zip(runs, packed, self._from_previous(tails), strict=True):
             # Padding takes nothing over, since its addresses may be anything.
             takes = algebra.both(algebra.less(algebra.zero, self._lane), self._is_real(start))
-            gives = algebra.less(self._lane, algebra.const(self._lanes - 1))
+            gives = algebra.less(self._lane, algebra.const(self._axis.threads - 1))
             gives = algebra.both(gives, self._is_real(algebra.plus(start, len(run))))
             shift = buffers.locate(run[0].address, element)[1]
             *own, spilt = buffers.shifted(words, shift, self._before(tail, takes))
@@ -97,9 +100,9 @@ class Seams:
     def _from_previous(self, words: list[Node]) -> list[Node]:
         """The words as the thread before this one has them. The first gets the last one's."""
         thread, algebra = self._thread, self._algebra
-        previous = algebra.keep_bits(algebra.plus(self._lane, -1), self._lanes - 1)
-        differing = algebra.scale(algebra.either(previous, self._lane, ops.XOR), self._axis.stride)
-        if self._shuffles:
+        previous = algebra.keep_bits(algebra.plus(self._lane, -1), self._axis.threads - 1)
+        differing = thread.ownership.distance(self._axis, previous)
+        if self._axis.thread_bits < algebra.target.subgroup_size:
             amount = algebra.resize(differing, uint32)
             return [thread.code.pin(ops.SHUFFLE_FROM, uint32, [word, amount]) for word in words]
         own, threads = thread.ownership.thread, thread.program.threads

@@ -19,11 +19,13 @@ class Workgroup:
     def __init__(self, code: Code, words: Words) -> None:
         self._code, self._words = code, words
         self.tiles: dict[Value, WordArray] = {}  # Of each share, panel and tally.
+        self.reserved_words = 0  # So far, as if no two stretches shared space.
 
     def reserve(self, words: int, owner: Value) -> WordArray:
         """New workgroup memory. From here to its last read, nothing else takes its place."""
         array = WordArray(owner.name or owner.op.name, is_workgroup=True)
         array.words, array.position = round_up(words, array.width), owner.position()
+        self.reserved_words += array.words
         self._code.emit(ops.CLAIM, attr=array)
         return array
 
