@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Hashable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from time import perf_counter
 from typing import Any, TypeVar
@@ -88,6 +89,9 @@ class Device(Executor):
         if perf_counter() > self.queue.due:
             self.queue.flush()
 
+    def round_trip(self) -> AbstractContextManager[None]:
+        return self.queue.round_trip()
+
     def synchronize(self) -> None:
         self._pool.trim()
         with self.queue.lock:
@@ -144,6 +148,7 @@ class Device(Executor):
         """A released buffer's memory is free only once no bind group or command refers to it."""
         self.groups.clear()
         with self.queue.lock:
+            self.queue.forget_trips()
             self.queue.finish()
             if self._watchdog:
                 self._watchdog.settle()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from abc import ABC, abstractmethod
 from collections import deque
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, Generic, TypeVar
@@ -132,6 +133,10 @@ class Executor(ABC):
     @abstractmethod
     def synchronize(self) -> None:
         """Wait for all commands."""
+
+    def round_trip(self) -> AbstractContextManager[None]:
+        """For uploads and launches that end in a download at once, and are likely to recur."""
+        return nullcontext()
 
     def time(self, commands: list[Any], repeats: int, untimed: list[Any]) -> list[float]:
         """The seconds that each of `repeats` runs of `commands` takes, after one of `untimed`."""

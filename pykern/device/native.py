@@ -8,7 +8,8 @@ import atexit
 import functools
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ GpuError = wgpu.GPUError
 
 # wgpu packs buffers end to end, so one odd size would push all later ones off their cache lines.
 _ALLOCATION_UNIT = 512
+# Waking from a wait takes as long as a small model does, so the host first polls for a while.
+_POLL_SECONDS = 0.02
 
 
 class Gpu:
@@ -178,6 +181,12 @@ class Gpu:
                 "the device cannot be used after fork(); start processes with the 'spawn' method"
             )
 
+    def poll_until(self, is_done: Callable[[], Any]) -> None:
+        """Gives up soon; at once if the device needs the host's processors."""
+        deadline = perf_counter() + (0 if self.adapter.is_cpu else _POLL_SECONDS)
+        while not is_done() and perf_counter() < deadline:
+            lib.wgpuDevicePoll(self._device, False, ffi.NULL)
+
     def wait(self, submission: int | None = None) -> None:
         """Block until that submission, or every one, has finished."""
         index = ffi.NULL if submission is None else ffi.new("WGPUSubmissionIndex *", submission)
@@ -215,7 +224,9 @@ class StagingBuffer:
         self._outcome = None
         self._requested = True
         lib.wgpuBufferMapAsync(self.buffer.handle, self._mode, 0, size, self._request[0])
-        self._gpu.wait(self.last_submission)
+        self._gpu.poll_until(lambda: self._outcome is not None)
+        if self._outcome is None:
+            self._gpu.wait(self.last_submission)
         if self._outcome is None:
             self._gpu.wait()
         if isinstance(self._outcome, BaseException):

@@ -1,9 +1,11 @@
 """The device's queue: commands wait here to be submitted in batches."""
 
+import contextlib
 import itertools
+import math
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -20,10 +22,13 @@ CHUNK_BYTES = 8 << 20
 # stream of them leaves once in this many seconds.
 BATCH_SECONDS = 0.001
 _MAX_BATCH = 128  # The device starts on one batch while the host encodes the next.
+_HEAD_START = 24
 _MAX_IN_FLIGHT = 64  # Beyond this the host waits, so that it cannot fill memory with commands.
 _MAX_PASSES = 8192
 # Metal loses the device at 4,096 unfinished command buffers, and wgpu makes about 3 for a pass.
 _MAX_PASSES_ON_METAL = 512
+# What is encoded ahead is unfinished too.
+_MAX_TRIPS, _MAX_TRIP_PASSES = 8, 64
 _WORD = 4  # Copies start and end on these.
 
 
@@ -59,17 +64,21 @@ class Queue:
         self._passes_in_flight = 0
         self._last_submission: int | None = None
         # Made now, so that results can still be read when memory has run out.
-        self._uploads = deque(StagingBuffer(gpu, CHUNK_BYTES, for_upload=True) for _ in range(3))
+        self._upload_order = [StagingBuffer(gpu, CHUNK_BYTES, for_upload=True) for _ in range(3)]
+        self._uploads = deque(self._upload_order)
         self._downloads = [StagingBuffer(gpu, CHUNK_BYTES, for_upload=False) for _ in range(2)]
         self._room: Bytes | None = None  # The unused end of the first upload chunk, while mapped.
+        self._is_on_trip = False
+        # The commands of recent round trips. Those that came twice are encoded for a third time.
+        self._trips: dict[tuple[Any, ...], Batch | None] = {}
 
-    def flush(self) -> None:
-        """Submit all that is pending."""
+    def flush(self, first: int | None = None) -> None:
+        """Submit all that is pending, beginning with a batch of at most `first` commands."""
         self._gpu.check_process()
         with self.lock:
             remaining = len(self.pending)
             while remaining:
-                count = min(remaining, _MAX_BATCH)
+                count, first = min(remaining, first or _MAX_BATCH), None
                 try:
                     batch = self.encode(self.pending[:count])
                 except DeviceError:
@@ -80,11 +89,51 @@ class Queue:
             if self._room is None and self._uploads[0].last_submission is None:
                 self._uploads[0].last_submission = self._last_submission
                 self._uploads.rotate(-1)
-            self.due = perf_counter() + BATCH_SECONDS
+            self.due = math.inf if self._is_on_trip else perf_counter() + BATCH_SECONDS
+
+    def add_run(self, commands: Sequence[Command]) -> None:
+        """The device starts on a long run while the host encodes the rest of it."""
+        self.pending += commands
+        if len(commands) > 2 * _HEAD_START and not self._is_on_trip:
+            self.flush(_HEAD_START)
+        elif perf_counter() > self.due:
+            self.flush()
+
+    @contextlib.contextmanager
+    def round_trip(self) -> Iterator[None]:
+        """Commands wait for the read that is to follow at once, and leave with it."""
+        try:
+            self._is_on_trip, self.due = True, math.inf
+            yield
+        finally:
+            with self.lock:
+                self._is_on_trip, self.due = False, 0.0
+
+    def _end_trip(self) -> None:
+        """A trip that has been made before is encoded again while the device works on it."""
+        self._gpu.check_process()
+        self._is_on_trip, commands = False, tuple(self.pending)
+        known = self._trips.pop(commands, False)
+        if isinstance(known, Batch):
+            self._make_room(0)
+            self.submit(known, len(commands))
+        self.flush(_HEAD_START if len(self.pending) > 2 * _HEAD_START else None)
+        if len(self._trips) >= _MAX_TRIPS:
+            del self._trips[next(iter(self._trips))]
+        is_routine = known is not False and (known or count_passes(commands) <= _MAX_TRIP_PASSES)
+        self._trips[commands] = self.encode(commands) if is_routine else None
+
+    def forget_trips(self) -> None:
+        """They keep their buffers alive."""
+        self._trips.clear()
 
     def encode(self, commands: Sequence[Command]) -> Batch:
         """Wait until there is room for `commands`. Hold the lock until they are submitted."""
         passes = count_passes(commands)
+        self._make_room(passes)
+        return Batch(commands, self._gpu.encode(commands), passes)
+
+    def _make_room(self, passes: int) -> None:
         while self._in_flight and (
             len(self._in_flight) >= _MAX_IN_FLIGHT
             or self._passes_in_flight + passes > self.max_passes
@@ -97,7 +146,6 @@ class Queue:
         self.submissions += 1
         for chunk in (self._uploads[0], *self._downloads):  # wgpu aborts on one that is mapped.
             chunk.unmap()
-        return Batch(commands, self._gpu.encode(commands), passes)
 
     def submit(self, batch: Batch, count: int = 0) -> None:
         """Submit `batch`, which holds the first `count` pending commands."""
@@ -155,7 +203,10 @@ class Queue:
             chunk, offset = self._downloads[number % 2], pieces[number]
             size = min(CHUNK_BYTES, data.size - offset)
             self.pending.append(Copy(source, start - skipped + offset, chunk.buffer, 0, size))
-            self.flush()
+            if self._is_on_trip:
+                self._end_trip()
+            else:
+                self.flush()
             chunk.last_submission = self._last_submission
 
         with self.lock:
@@ -166,4 +217,6 @@ class Queue:
                     request(number + 1)
                 piece = data[offset : offset + CHUNK_BYTES]
                 piece[:] = self._downloads[number % 2].map(piece.size)
+            if pieces:  # All the chunks are free, and a repeated trip should use the same ones.
+                self._uploads = deque(self._upload_order)
         return data[skipped : skipped + stop - start]

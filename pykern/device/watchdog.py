@@ -67,9 +67,9 @@ class WatchedQueue(Queue):
             self._journal += batch.commands
         super().submit(batch, count)
 
-    def flush(self) -> None:
+    def flush(self, first: int | None = None) -> None:
         with self.lock:
-            super().flush()
+            super().flush(first)
             if len(self._journal) > _MAX_JOURNAL:
                 self.settle()
 

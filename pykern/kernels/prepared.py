@@ -14,8 +14,6 @@ from pykern.kernels.specialize import Launchable, leaves
 from pykern.kernels.tensor import Tensor
 from pykern.kernels.variant import Variant
 
-_HEAD_START = 24  # The device starts on these while the host encodes the others.
-
 
 @dataclass(frozen=True, slots=True)
 class PreparedLaunch:
@@ -62,11 +60,7 @@ class PreparedRun:
         commands = device.groups.get(key)
         if commands is None:
             commands = device.keep(key, [each.command(buffers) for each in self._launches])
-        if len(commands) > 2 * _HEAD_START:
-            device.queue.pending += commands[:_HEAD_START]
-            device.queue.flush()
-            commands = commands[_HEAD_START:]
-        device.enqueue(commands)
+        device.queue.add_run(commands)
         return True
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from torch.fx import GraphModule, Node
@@ -124,13 +125,7 @@ class _Cut:
             if isinstance(step, Node):
                 bind(call.sizes, graph.types[step], call.compute(step))
             else:
-                inputs = [call.device.get(node) for node in step.stage.inputs]
-                for place, tensor in enumerate(inputs):
-                    if tensor is None:
-                        inputs[place] = call.on_device(step.stage.inputs[place])
-                kept, fetched = step(inputs, tuple(call.sizes.items()))  # type: ignore[arg-type]
-                call.device.update(zip(step.stage.kept, kept, strict=True))
-                call.host.update(zip(step.stage.fetched, fetched, strict=True))
+                call.replay(step)
         return [*map(call.on_host, self._results), *map(call.saved, self._saved)]
 
 
@@ -170,6 +165,18 @@ class _Call:
         args, kwargs = map_arg((node.args, node.kwargs), self.on_host)
         self.host[node] = node.target(*args, **kwargs)  # type: ignore[operator]
         return self.host[node]
+
+    def replay(self, step: Replay) -> None:
+        stage, sizes = step.stage, tuple(self.sizes.items())
+        is_trip = stage.fetched and sizes == step.last_sizes
+        with executor.current().round_trip() if is_trip else nullcontext():
+            inputs: list[Any] = [*map(self.device.get, stage.inputs)]
+            for place, tensor in enumerate(inputs):
+                if tensor is None:
+                    inputs[place] = self.on_device(stage.inputs[place])
+            kept, fetched = step(inputs, sizes)
+        self.device.update(zip(stage.kept, kept, strict=True))
+        self.host.update(zip(stage.fetched, fetched, strict=True))
 
     def saved(self, node: Any) -> Any:
         if node in self.device:

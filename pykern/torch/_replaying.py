@@ -36,6 +36,7 @@ Sizes = tuple[tuple[str, Any], ...]
 class Replay:
     def __init__(self, graph: Graph, stage: DeviceStage) -> None:
         self.stage = stage
+        self.last_sizes: Sizes | None = None
         self._part = Part(graph, stage.inputs, [*stage.kept, *stage.fetched])
         self._orders = [graph.types[node].order for node in stage.fetched]
         self._plans: list[tuple[dict[str, Any], Plan]] = []
@@ -50,6 +51,7 @@ class Replay:
                 pykern.asarray(torch.randint(2**62, (), device="cpu").item(), np.int64),
             ]
         plan, runner = self._runner(sizes)
+        self.last_sizes = sizes
         if plan in self._unused:
             with _Progress(plan) as progress, progress.recording():
                 results = runner(inputs)

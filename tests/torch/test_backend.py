@@ -192,3 +192,29 @@ def test_a_torch_that_has_moved_something():
 def test_importing_pykern_leaves_torch_alone():
     code = "import sys, pykern, pykern.ops; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_repeated_call_is_one_submission_that_was_encoded_ahead(monkeypatch):
+    model = nn.Sequential(*(nn.Linear(8, 8) for _ in range(60)))
+    fast, queue, events = compiled(model), executor.current().queue, []
+    for _ in range(8):
+        agree(fast, model, torch.randn(3, 8))
+    for name in ("encode", "submit"):
+        own = getattr(queue, name)
+        monkeypatch.setattr(queue, name, lambda *a, f=own: (events.append(f.__name__), f(*a))[1])
+    agree(fast, model, torch.randn(3, 8))
+    assert events[:2] == ["submit", "encode"]
+
+
+def test_repeated_calls_that_take_turns_and_keep_their_results_stay_right():
+    models = [nn.Linear(8, 8), nn.Sequential(nn.Linear(8, 8), nn.ReLU())]
+    pairs, kept = [(compiled(each), each) for each in models], []
+    with torch.no_grad():
+        for round in range(12):
+            for fast, model in pairs:
+                x = torch.randn(3, 8)
+                kept.append((fast(x), model(x)))
+            if round == 6:
+                models[0].weight.add_(1)
+    for found, wanted in kept:
+        torch.testing.assert_close(found, wanted)
