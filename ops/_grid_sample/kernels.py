@@ -60,29 +60,6 @@ def interleave(
     tl.store(out_ptr + group * (plane + 1) * CHANNELS + i, x, pixel <= plane)
 
 
-@pykern.jit
-def store_shifted(
-    out_ptr: tl.tensor,
-    row_start: tl.tensor,
-    first: tl.tensor,
-    points: tl.tensor,
-    value: tl.tensor,
-    mask: tl.tensor,
-) -> None:
-    """Store all but two points of each row of `value`, starting at an even address.
-
-    `value` starts at the point before `first`. Without the shift, every other row of 16-bit values
-    would share words between threads, and need atomics throughout.
-    """
-    width: tl.constexpr = value.shape[1]
-    slot = tl.arange(0, width)[None, :]
-    odd = row_start & 1
-    point = first + slot - odd
-    value = tl.gather(value, tl.minimum(slot + 1 - odd, width - 1), 1)
-    mask &= (slot < width - 2) & (point >= 0) & (point < points)
-    tl.store(out_ptr + (row_start >> 1) * 2 + first + slot, value, mask)
-
-
 @pykern.jit(do_not_specialize=["sizes", "plane", "channels", "points", "out_stride"])
 def sample(
     x_ptr: tl.tensor,
@@ -102,7 +79,6 @@ def sample(
     PIXELS: tl.constexpr,
     PLANE_ALIGN: tl.constexpr,
     POINT_ALIGN: tl.constexpr,
-    SHIFTED: tl.constexpr,
 ) -> None:
     """Each program samples CHANNELS channels of one image at POINTS of its points.
 
@@ -113,10 +89,7 @@ def sample(
     plane = tl.multiple_of(plane, PLANE_ALIGN)
     points = tl.multiple_of(points, POINT_ALIGN)
     out_stride = tl.multiple_of(out_stride, POINT_ALIGN)
-    first = tl.program_id(0) * (POINTS - 2 if SHIFTED else POINTS)
-    point = first + tl.arange(0, POINTS)[None, :]
-    if SHIFTED:
-        point = tl.maximum(point - 1, 0)
+    point = tl.program_id(0) * POINTS + tl.arange(0, POINTS)[None, :]
     lane = tl.arange(0, CHANNELS)[:, None]
     channel = tl.program_id(1) * CHANNELS + lane
     n = tl.program_id(2)
@@ -138,8 +111,4 @@ def sample(
         exists = (channel < channels) & (pixel < plane)
         image = tl.load(x_ptr + row * plane + pixel, exists).to(tl.float32)
     value = interpolate(read, image, coordinates, sizes, plane, MODE, PADDING, ALIGN_CORNERS)
-
-    if SHIFTED:
-        store_shifted(out_ptr, row * out_stride, first, points, value, channel < channels)
-    else:
-        tl.store(out_ptr + row * out_stride + point, value, (point < points) & (channel < channels))
+    tl.store(out_ptr + row * out_stride + point, value, (point < points) & (channel < channels))

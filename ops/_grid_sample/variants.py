@@ -119,8 +119,7 @@ def _interleaved(work: Work) -> Tiling | None:
 
 
 def launch(work: Work, tiling: Tiling, x: Tensor, grid: Tensor, out: Tensor) -> None:
-    shifted = not work.rows_align(tiling.run)
-    blocks = cdiv(work.points + shifted, tiling.points - 2 * shifted)
+    blocks = cdiv(work.points, tiling.points)
     groups = cdiv(work.channels, tiling.channels)
     if tiling.source == "interleaved":
         size = (work.plane + 1) * tiling.channels
@@ -135,7 +134,6 @@ def launch(work: Work, tiling: Tiling, x: Tensor, grid: Tensor, out: Tensor) -> 
         *work.sampling,
         *(tiling.source, tiling.channels, tiling.points, tiling.pixels),
         4 if tiling.source == "tile" and work.plane % 4 == 0 else 1,
-        1 if shifted else tiling.run,
-        shifted,
+        tiling.run if work.rows_align(tiling.run) else 1,
         num_warps=tiling.warps,
     )

@@ -46,11 +46,11 @@ def assert_right(x, grid, **attrs):
 
 
 def variants_of(x, grid, **attrs):
-    """For each launch that samples: its source, its channels per program, and whether it shifts."""
+    """For each launch that samples: its source, and its channels per program."""
     with pykern.capture() as graph:
         grid_sample(pykern.asarray(x), pykern.asarray(grid), **attrs)
     return [
-        tuple(launch.arguments[name] for name in ("SOURCE", "CHANNELS", "SHIFTED"))
+        tuple(launch.arguments[name] for name in ("SOURCE", "CHANNELS"))
         for launch in graph.launches
         if "SOURCE" in launch.arguments
     ]
@@ -69,22 +69,22 @@ def test_every_way_of_sampling(mode, padding, align_corners, rank):
 @pytest.mark.parametrize(
     ("variant", "shapes", "mode", "padding", "dtype"),
     [
-        (("planes", 16, False), (3, 19, (9, 14), (5, 3)), "linear", "zeros", np.float16),
-        (("planes", 1, False), (2, 3, (9, 14), (15, 20)), "cubic", "border", np.float16),
-        (("planes", 1, True), (2, 3, (9, 14), (13, 39)), "linear", "zeros", np.float16),
-        (("planes", 1, True), (1, 2, (9, 14), (3, 85)), "nearest", "zeros", BFLOAT16),
-        (("tile", 3, False), (2, 5, (5, 7), (41, 27)), "linear", "zeros", np.float32),
-        (("tile", 4, False), (1, 4, (4, 4, 4), (9, 11, 14)), "linear", "border", np.float16),
-        (("tile", 1, False), (2, 3, (4, 4, 5), (9, 11, 13)), "cubic", "zeros", np.float32),
-        (("tile", 1, False), (2, 3, (20, 20), (99, 150)), "linear", "reflection", BFLOAT16),
-        (("tile", 2, False), (2, 3, (20, 20), (99, 250)), "linear", "zeros", np.float32),
-        (("tile", 2, False), (2, 3, (19, 21), (99, 50)), "cubic", "reflection", np.float16),
-        (("interleaved", 16, False), (2, 27, (70, 70), (160, 160)), "linear", "zeros", np.float32),
-        (("interleaved", 16, True), (2, 27, (70, 71), (161, 159)), "linear", "border", np.float32),
-        (("interleaved", 32, True), (2, 31, (70, 71), (71, 73)), "cubic", "zeros", np.float16),
-        (("interleaved", 8, False), (2, 7, (17, 17, 17), (18, 18, 18)), "cubic", "zeros", BFLOAT16),
-        (("interleaved", 4, False), (2, 3, (70, 71), (231, 231)), "cubic", "border", np.float32),
-        (("interleaved", 2, False), (2, 2, (70, 71), (280, 282)), "cubic", "zeros", np.float16),
+        (("planes", 16), (3, 19, (9, 14), (5, 3)), "linear", "zeros", np.float16),
+        (("planes", 1), (2, 3, (9, 14), (15, 20)), "cubic", "border", np.float16),
+        (("planes", 1), (2, 3, (9, 14), (13, 39)), "linear", "zeros", np.float16),
+        (("planes", 1), (1, 2, (9, 14), (3, 85)), "nearest", "zeros", BFLOAT16),
+        (("tile", 3), (2, 5, (5, 7), (41, 27)), "linear", "zeros", np.float32),
+        (("tile", 4), (1, 4, (4, 4, 4), (9, 11, 14)), "linear", "border", np.float16),
+        (("tile", 1), (2, 3, (4, 4, 5), (9, 11, 13)), "cubic", "zeros", np.float32),
+        (("tile", 1), (2, 3, (20, 20), (99, 150)), "linear", "reflection", BFLOAT16),
+        (("tile", 2), (2, 3, (20, 20), (99, 250)), "linear", "zeros", np.float32),
+        (("tile", 2), (2, 3, (19, 21), (99, 50)), "cubic", "reflection", np.float16),
+        (("interleaved", 16), (2, 27, (70, 70), (160, 160)), "linear", "zeros", np.float32),
+        (("interleaved", 16), (2, 27, (70, 71), (161, 159)), "linear", "border", np.float32),
+        (("interleaved", 32), (2, 31, (70, 71), (71, 73)), "cubic", "zeros", np.float16),
+        (("interleaved", 8), (2, 7, (17, 17, 17), (18, 18, 18)), "cubic", "zeros", BFLOAT16),
+        (("interleaved", 4), (2, 3, (70, 71), (231, 231)), "cubic", "border", np.float32),
+        (("interleaved", 2), (2, 2, (70, 71), (280, 282)), "cubic", "zeros", np.float16),
     ],
 )
 def test_every_variant(variant, shapes, mode, padding, dtype):
