@@ -1,114 +1,101 @@
-"""GridSample's kernels."""
+"""GridSample's kernel."""
 
 import pykern
 import pykern.language as tl
 
-from .taps import interpolate
+from .sources import open_source
+from .taps import interpolate, load_coordinates
+
+WIDTH_ALIGN = tl.constexpr(16)
 
 
 @pykern.jit
-def read_planes(image: tl.tensor, offset: tl.tensor, plane: tl.tensor | None) -> tl.tensor:
-    inside = None if plane is None else offset < plane
-    return tl.cast(tl.load(image + offset.to(tl.int32), inside), tl.float32)
+def block_points(
+    block: tl.tensor, i: tl.tensor, span: tl.tensor, points: tl.tensor, TILING: tl.constexpr
+) -> tuple[tl.tensor, tl.tensor]:
+    """The i-th point of a block, and whether there is one.
 
-
-@pykern.jit
-def read_interleaved(image: tl.tensor, offset: tl.tensor, plane: tl.tensor | None) -> tl.tensor:
-    pixel = offset if plane is None else tl.minimum(offset, plane)
-    return tl.cast(tl.load(image + pixel.to(tl.int32) * image.shape[0]), tl.float32)
-
-
-@pykern.jit
-def read_tile(image: tl.tensor, offset: tl.tensor, plane: tl.tensor | None) -> tl.tensor:
-    pixel = tl.minimum(offset, image.shape[1] - 1).to(tl.int32)
-    return tl.gather(image, tl.broadcast_to(pixel, (image.shape[0], pixel.shape[1])), 1)
-
-
-@pykern.jit
-def scatter_banks(pixel: tl.tensor) -> tl.tensor:
-    """Reorder each 32 pixels, four at a time. Doing it twice restores the order.
-
-    Border padding sends many taps to one column, which would lie in few banks of workgroup memory.
+    With a tile, a block has `span` points. Otherwise the points lie in rows of `span`, and blocks
+    divide the bands of those rows, laid end to end.
     """
-    return pixel ^ (pixel >> 3 & 28)
+    COLUMNS: tl.constexpr = TILING.points // TILING.rows
+    span = tl.multiple_of(span, WIDTH_ALIGN)
+    if TILING.source == "tile":
+        return block * span + i, block * span + i < tl.minimum((block + 1) * span, points)
+    point = block * COLUMNS + i % COLUMNS
+    if TILING.rows > 1:
+        point += (point // span * (TILING.rows - 1) + i // COLUMNS) * span
+    return point, point < points
 
 
 @pykern.jit
-def read_scattered(image: tl.tensor, offset: tl.tensor, plane: tl.tensor | None) -> tl.tensor:
-    slot = scatter_banks(tl.minimum(offset, image.shape[1] - 1))
-    value: tl.tensor = read_tile(image, slot, plane)
-    return value
+def sum_neighbours(terms: tl.tensor, COUNT: tl.constexpr) -> tl.tensor:
+    shape = (terms.shape[0], terms.shape[1] // COUNT)
+    first = tl.broadcast_to(tl.arange(0, shape[1])[None, :] * COUNT, shape)
+    total = tl.gather(terms, first, 1)
+    for k in tl.static_range(1, COUNT):
+        total += tl.gather(terms, first + k, 1)
+    return total
 
 
-@pykern.jit(do_not_specialize=["plane", "channels"])
-def interleave(
-    x_ptr: tl.tensor,
-    out_ptr: tl.tensor,
-    plane: tl.tensor,
-    channels: tl.tensor,
-    CHANNELS: tl.constexpr,
-    BLOCK: tl.constexpr,
+@pykern.jit
+def sample_block(
+    pointers: tuple[tl.tensor, ...],
+    block: tl.tensor,
+    group: tl.tensor,
+    sizes: tuple[tl.tensor, ...],
+    counts: tuple[tl.tensor, ...],
+    SAMPLING: tl.constexpr,
+    TILING: tl.constexpr,
 ) -> None:
-    """[N, C, plane] to [N, C / CHANNELS, plane + 1, CHANNELS]. The last pixel is 0."""
-    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    pixel = i // CHANNELS
-    channel = tl.program_id(1) * CHANNELS + i % CHANNELS
-    n = tl.program_id(2)
-    exists = (pixel < plane) & (channel < channels)
-    x = tl.load(x_ptr + (n * channels + channel) * plane + pixel, exists)
-    group = n * tl.num_programs(1) + tl.program_id(1)
-    tl.store(out_ptr + group * (plane + 1) * CHANNELS + i, x, pixel <= plane)
+    """Sample one group of channels at one block of points."""
+    x_ptr, grid_ptr, out_ptr = pointers
+    batch, channels, plane, points, out_stride, span = counts
+    points, out_stride = tl.multiple_of(points, TILING.run), tl.multiple_of(out_stride, TILING.run)
+    n, channel = tl.program_id(2), group * TILING.channels + tl.arange(0, TILING.channels)[:, None]
+    row, exists = n * channels + channel, channel < channels
+    if TILING.source == "batch":
+        n, exists = tl.minimum(row // channels, batch - 1), row < batch * channels
+
+    SHARERS: tl.constexpr = 2**TILING.shared_axes
+    RANK: tl.constexpr = len(sizes)
+    i = tl.arange(0, TILING.points * SHARERS)[None, :]
+    point, live = block_points(block, i // SHARERS, span, points, TILING)
+    coordinates = load_coordinates(grid_ptr + (n * points + point) * RANK, RANK, live)
+    read, image = open_source(x_ptr, n, group, row, exists, channels, plane, SAMPLING, TILING)
+    corner = [i >> axis & 1 for axis in range(TILING.shared_axes)]
+    value = interpolate(read, image, coordinates, sizes, plane, SAMPLING, corner)
+    if SHARERS > 1:
+        value = sum_neighbours(value, SHARERS)
+        point, live = block_points(
+            block, tl.arange(0, TILING.points)[None, :], span, points, TILING
+        )
+    tl.store(out_ptr + row * out_stride + point, value, live & exists)
 
 
-@pykern.jit(do_not_specialize=["sizes", "plane", "channels", "points", "out_stride"])
+@pykern.jit(do_not_specialize=["sizes", "counts"])
 def sample(
     x_ptr: tl.tensor,
     grid_ptr: tl.tensor,
     out_ptr: tl.tensor,
     sizes: tuple[tl.tensor, ...],
-    plane: tl.tensor,
-    channels: tl.tensor,
-    points: tl.tensor,
-    out_stride: tl.tensor,
-    MODE: tl.constexpr,
-    PADDING: tl.constexpr,
-    ALIGN_CORNERS: tl.constexpr,
-    SOURCE: tl.constexpr,
-    CHANNELS: tl.constexpr,
-    POINTS: tl.constexpr,
-    PIXELS: tl.constexpr,
-    PLANE_ALIGN: tl.constexpr,
-    POINT_ALIGN: tl.constexpr,
+    counts: tuple[tl.tensor, ...],
+    SAMPLING: tl.constexpr,
+    TILING: tl.constexpr,
+    SMOOTH: tl.constexpr,
+    copy_ptr: tl.tensor | None,
+    verdict_ptr: tl.tensor | None,
 ) -> None:
-    """Each program samples CHANNELS channels of one image at POINTS of its points.
+    """The programs' axes are blocks of points, groups of channels, and images.
 
-    SOURCE is where the taps are read: "planes" is x itself, "interleaved" is what `interleave` made
-    of it, and "tile" is a copy of whole planes, each of fewer than PIXELS pixels.
-    `out_stride` is the distance between the output's channels.
+    SMOOTH's blocks may be several of TILING's long. As many programs then divide a group instead.
     """
-    plane = tl.multiple_of(plane, PLANE_ALIGN)
-    points = tl.multiple_of(points, POINT_ALIGN)
-    out_stride = tl.multiple_of(out_stride, POINT_ALIGN)
-    point = tl.program_id(0) * POINTS + tl.arange(0, POINTS)[None, :]
-    lane = tl.arange(0, CHANNELS)[:, None]
-    channel = tl.program_id(1) * CHANNELS + lane
-    n = tl.program_id(2)
-    row = n * channels + channel
-
-    grid_ptr += (n * points + point) * len(sizes)
-    coordinates = [
-        tl.load(grid_ptr + axis, point < points).to(tl.float32) for axis in range(len(sizes))
-    ]
-    if SOURCE == "planes":
-        read, image = read_planes, x_ptr + tl.minimum(row, (n + 1) * channels - 1) * plane
-    elif SOURCE == "interleaved":
-        group = n * tl.num_programs(1) + tl.program_id(1)
-        read, image = read_interleaved, x_ptr + group * (plane + 1) * CHANNELS + lane
+    block, group = tl.program_id(0), tl.program_id(1)
+    pointers = (x_ptr if copy_ptr is None else copy_ptr, grid_ptr, out_ptr)
+    if verdict_ptr is None or tl.load(verdict_ptr):
+        sample_block(pointers, block, group, sizes, counts, SAMPLING, TILING)
     else:
-        read, pixel = read_tile, tl.arange(0, PIXELS)[None, :]
-        if PADDING == "border" and MODE != "nearest":
-            read, pixel = read_scattered, scatter_banks(pixel)
-        exists = (channel < channels) & (pixel < plane)
-        image = tl.load(x_ptr + row * plane + pixel, exists).to(tl.float32)
-    value = interpolate(read, image, coordinates, sizes, plane, MODE, PADDING, ALIGN_CORNERS)
-    tl.store(out_ptr + row * out_stride + point, value, (point < points) & (channel < channels))
+        PARTS: tl.constexpr = SMOOTH.points // TILING.points
+        block, group = block // PARTS, group * PARTS + block % PARTS
+        if group * SMOOTH.channels < counts[1]:
+            sample_block((x_ptr, grid_ptr, out_ptr), block, group, sizes, counts, SAMPLING, SMOOTH)

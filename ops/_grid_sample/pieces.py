@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from pykern import Tensor
 
 from .._sizes import binding_capacity, new, split
-from . import variants
 from .contract import Sampling, output_shape
+from .dispatch import launch
+from .variants import choose
+from .work import Work
 
 Piece = tuple[slice, slice, slice]  # Images, channels and points.
 
@@ -22,9 +24,9 @@ def sample_in_pieces(x: Tensor, grid: Tensor, sampling: Sampling, name: str) -> 
     pieces = list(_pieces(x, grid, plane, points))
     for piece in pieces:
         n, c, p = (part.stop - part.start for part in piece)
-        work = variants.Work(n, c, sizes[::-1], plane, p, points, x.dtype, sampling)
+        work = Work(n, c, sizes[::-1], plane, p, y.shape[-1], points, x.dtype, sampling)
         tensors = (x, grid, y) if len(pieces) == 1 else _parts(x, grid, y, piece)
-        variants.launch(work, variants.choose(work), *tensors)
+        launch(work, choose(work), *tensors)
     return y
 
 

@@ -11,8 +11,8 @@ import pykern.language as tl
 
 from .._flat import flat_block
 from . import fixed_point
-from .slopes import grid_gradient, load_point, pick, taps_by_axis
-from .taps import Tap
+from .slopes import grid_gradient, load_point
+from .taps import Tap, pick, taps_by_axis
 
 
 @pykern.jit

@@ -1,12 +1,11 @@
 """The kernel of GridSample's gradient for the grid: the slope of the image at each point."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pykern
 import pykern.language as tl
 
-from .taps import CUBIC_A, OUTSIDE, WHOLE_PERIODS, Tap, axis_taps, locate
+from .taps import CUBIC_A, OUTSIDE, WHOLE_PERIODS, load_coordinates, locate, pick, taps_by_axis
 
 
 @pykern.jit
@@ -14,35 +13,11 @@ def load_point(
     grid_ptr: tl.tensor, RANK: tl.constexpr, exists: tl.tensor, MODE: tl.constexpr
 ) -> tuple[list[tl.tensor], tl.tensor]:
     """The coordinates, and whether the result there depends on anything."""
-    coordinates = [tl.load(grid_ptr + axis, exists).to(tl.float32) for axis in range(RANK)]
+    coordinates = load_coordinates(grid_ptr, RANK, exists)
     if MODE != "nearest":
         for coordinate in coordinates:
             exists &= coordinate == coordinate
     return coordinates, exists
-
-
-@pykern.jit
-def taps_by_axis(
-    coordinates: Sequence[tl.tensor],
-    sizes: Sequence[tl.tensor],
-    plane: tl.tensor,
-    SAMPLING: tl.constexpr,
-) -> list[list[Tap]]:
-    axes: list[list[Tap]] = []
-    stride = tl.cast(1, tl.int32)
-    for coordinate, size in zip(coordinates, sizes, strict=True):
-        axes += [axis_taps(locate(coordinate, size, *SAMPLING), size, stride, plane, *SAMPLING)]
-        stride *= size
-    return axes
-
-
-@pykern.jit
-def pick(rows: Sequence[Sequence[Any]], number: tl.tensor) -> Sequence[Any]:
-    """`rows[number]`, for a number that is known only at run time."""
-    row = rows[0]
-    for k in tl.static_range(1, len(rows)):
-        row = [tl.where(number == k, new, old) for new, old in zip(rows[k], row, strict=True)]
-    return row
 
 
 @pykern.jit

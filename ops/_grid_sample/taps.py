@@ -1,6 +1,7 @@
 """GridSample's formula: from a point's coordinates to its taps, and from those to its value."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pykern
 import pykern.language as tl
@@ -14,6 +15,11 @@ OUTSIDE = tl.constexpr(8.0)
 # Every float32 from here on is a whole number of reflection periods.
 WHOLE_PERIODS = tl.constexpr(2.0**25)
 CUBIC_A = tl.constexpr(-0.75)
+
+
+@pykern.jit
+def load_coordinates(grid_ptr: tl.tensor, RANK: tl.constexpr, exists: tl.tensor) -> list[tl.tensor]:
+    return [tl.load(grid_ptr + axis, exists).to(tl.float32) for axis in range(RANK)]
 
 
 @pykern.jit
@@ -112,6 +118,38 @@ def axis_taps(
 
 
 @pykern.jit
+def taps_by_axis(
+    coordinates: Sequence[tl.tensor],
+    sizes: Sequence[tl.tensor],
+    plane: tl.tensor,
+    SAMPLING: tl.constexpr,
+) -> list[list[Tap]]:
+    axes: list[list[Tap]] = []
+    stride = tl.cast(1, tl.int32)
+    for coordinate, size in zip(coordinates, sizes, strict=True):
+        axes += [axis_taps(locate(coordinate, size, *SAMPLING), size, stride, plane, *SAMPLING)]
+        stride *= size
+    return axes
+
+
+@pykern.jit
+def pick(rows: Sequence[Sequence[Any]], number: tl.tensor) -> Sequence[Any]:
+    """`rows[number]`, for a number that is known only at run time."""
+    row = rows[0]
+    for k in tl.static_range(1, len(rows)):
+        row = [tl.where(number == k, new, old) for new, old in zip(rows[k], row, strict=True)]
+    return row
+
+
+@pykern.jit
+def combinations(axes: Sequence[Sequence[Tap]]) -> Sequence[Tap]:
+    taps = axes[0]
+    for along in axes[1:]:
+        taps = [(at + step, weight * share) for step, share in along for at, weight in taps]
+    return taps
+
+
+@pykern.jit
 def weighted_sum(
     READ: tl.constexpr, image: object, taps: Sequence[Tap], end: tl.tensor | None
 ) -> tl.tensor:
@@ -128,43 +166,36 @@ def interpolate(
     coordinates: Sequence[tl.tensor],
     sizes: Sequence[tl.tensor],
     plane: tl.tensor,
-    MODE: tl.constexpr,
-    PADDING: tl.constexpr,
-    ALIGN_CORNERS: tl.constexpr,
+    SAMPLING: tl.constexpr,
+    only: Sequence[tl.tensor] = (),
 ) -> tl.tensor:
     """The image's value at each point. Coordinates and sizes both start with the innermost axis.
 
     `READ(image, offset, plane)` gives pixels in float32, and 0 for an offset of `plane` or more.
     It gets None for `plane` if there is no such offset.
+    `only` names one tap on each of the first axes, and asks for just their terms of the value.
     """
-    # Unrolling all 64 taps of a cubic volume would take long to compile.
-    BY_SLICES: tl.constexpr = MODE == "cubic" and len(sizes) == 3
-    taps: list[Tap] = [(tl.cast(0, tl.uint32), 1.0)]
-    stride = tl.cast(1, tl.int32)
-    for axis, size in enumerate(sizes):
-        position = locate(coordinates[axis], size, MODE, PADDING, ALIGN_CORNERS)
-        along = axis_taps(position, size, stride, plane, MODE, PADDING, ALIGN_CORNERS)
-        if axis < 2 or not BY_SLICES:
-            taps = [
-                (offset + step, weight * share) for step, share in along for offset, weight in taps
-            ]
-        stride *= size
-
+    MODE, PADDING, _ = SAMPLING
+    axes = taps_by_axis(coordinates, sizes, plane, SAMPLING)
     end = plane.to(tl.uint32) if PADDING == "zeros" or MODE == "linear" else None
     if MODE == "nearest":
-        nearest: tl.tensor = READ(image, taps[0][0], end)
+        nearest: tl.tensor = READ(image, combinations(axes)[0][0], end)
         return nearest
-    value = tl.cast(0, tl.float32)
-    if BY_SLICES:
-        for depth in range(len(along)):
-            step, share = along[0]
-            for k in tl.static_range(1, len(along)):
-                step = tl.where(depth == k, along[k][0], step)
-                share = tl.where(depth == k, along[k][1], share)
-            value += share * weighted_sum(READ, image, [(at + step, w) for at, w in taps], end)
-    else:
-        value = weighted_sum(READ, image, taps, end)
+
     undefined = coordinates[0] != coordinates[0]
     for coordinate in coordinates[1:]:
         undefined |= coordinate != coordinate
-    return tl.where(undefined, float("nan"), value)
+    # One weight that is NaN makes the value so in every channel.
+    step, share = axes[-1][0]
+    axes = [*axes[:-1], [(step, tl.where(undefined, float("nan"), share)), *axes[-1][1:]]]
+    axes = [[pick(taps, k)] for taps, k in zip(axes, only, strict=False)] + axes[len(only) :]
+    if MODE == "linear" or len(axes) == 2:
+        total: tl.tensor = weighted_sum(READ, image, combinations(axes), end)
+        return total
+
+    # Unrolling all 64 taps of a cubic volume would take long to compile.
+    value, taps = tl.cast(0, tl.float32), combinations(axes[:2])
+    for depth in range(len(axes[2])):
+        step, share = pick(axes[2], depth)
+        value += share * weighted_sum(READ, image, [(at + step, w) for at, w in taps], end)
+    return value

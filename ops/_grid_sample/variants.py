@@ -1,139 +1,127 @@
-"""Where a piece of work reads its taps from, and on what tiles. The figures suit an H200."""
-
-from typing import NamedTuple
+"""Where a piece of work reads its taps from, and on what tiles."""
 
 import pykern
-from pykern import Tensor, cdiv, next_power_of_2
+from pykern import cdiv
 
-from .._arrays import DType
-from .._sizes import binding_capacity
-from .contract import TAPS_PER_AXIS, Sampling
-from .kernels import interleave, sample
+from .._sizes import alignment, binding_capacity
+from .work import Tiling, Variant, Work
 
-FEW_POINTS = 32
+# WebGPU does not tell how large a GPU is. About so many threads, or so many programs of those that
+# fill their workgroup memory, run at once on a large one. A smaller one takes them in turns.
+BUSY_THREADS = 2**17
+BUSY_PROGRAMS = 2**7
+# Reads that are scattered over more than this are slower than the cache alone would explain.
+REACH_BYTES = 8 << 20
+
+BLOCK_POINTS = 256
+BLOCK_ROWS = 8
+MOST_CHANNELS = 4  # Of a thread that reads planes. It finds its taps once for them all.
 TINY_TILE_PIXELS = 384
-TILE_PIXELS = 4352
-# A large tile leaves room for one program on each multiprocessor, and a second wave costs double.
-ONE_WAVE = 132
-# Channels, points and warps of a program with a large tile, smallest first, by x's item size.
-ONE_WAVE_SHAPES = {
-    4: ((1, 512, 16), (1, 1024, 32), (2, 768, 8), (2, 1536, 16)),
-    2: ((1, 512, 8), (1, 1024, 16), (2, 1024, 16), (2, 2048, 32)),
-}
-# With fewer reads than this, interleaving saves less than its dispatch costs.
-INTERLEAVE_READS = 5_000_000
-INTERLEAVE_BLOCK = 1024
+TILE_PIXELS = (4096, 4352)
+MOST_TILE_POINTS = 4096
+# With fewer reads than this, a first dispatch saves less than it costs.
+PREPARED_READS = 6_000_000
+# A smaller x is interleaved in less time than it takes to find out whether that is needed.
+SURVEY_BYTES = 4 << 20
 
 
-class Work(NamedTuple):
-    """As much of an op call as fits one launch."""
-
-    batch: int
-    channels: int
-    sizes: tuple[int, ...]  # The innermost axis comes first, as in a grid's coordinates.
-    plane: int
-    points: int  # Per image.
-    out_stride: int  # Between the output's channels.
-    dtype: DType
-    sampling: Sampling
-
-    @property
-    def taps(self) -> int:
-        return int(TAPS_PER_AXIS[self.sampling.mode] ** len(self.sizes))
-
-    @property
-    def reads(self) -> int:
-        """From each plane."""
-        return self.taps * self.points
-
-    @property
-    def per_word(self) -> int:
-        return 4 // self.dtype.itemsize
-
-    def rows_align(self, run: int) -> bool:
-        """Whether every row of the output is a whole number of aligned runs."""
-        return self.points % run == self.out_stride % run == 0
+def choose(work: Work) -> Variant:
+    if work.points < BLOCK_POINTS:
+        return Variant(_few_points(work))
+    prepared = None
+    if work.likely.reads * work.likely.planes >= PREPARED_READS:
+        prepared = _interleaved(work) or _shared_taps(work)
+    return _tile(work, has_rival=prepared is not None) or prepared or Variant(_planes(work))
 
 
-class Tiling(NamedTuple):
-    """The constants of `sample`."""
-
-    source: str
-    channels: int
-    points: int
-    warps: int
-    run: int  # The adjacent points that a thread should store at once.
-    pixels: int = 0
-
-
-def choose(work: Work) -> Tiling:
-    if work.points <= FEW_POINTS:
-        return Tiling("planes", 16, 16, 4, 1)
-    return _tile(work) or _interleaved(work) or _planes(work)
+def _few_points(work: Work) -> Tiling:
+    source = "planes" if work.likely.channels >= 16 else "batch"
+    points = 16 if work.likely.points <= 16 else 32 * work.per_word
+    return Tiling(source, 8, points, 4, work.run(work.per_word))
 
 
 def _planes(work: Work) -> Tiling:
-    """One channel at a time, because the cache then holds the most of a plane."""
-    is_small = work.batch * work.channels * work.points <= ONE_WAVE * 1024
-    return Tiling("planes", 1, 256, 8 // work.per_word if is_small else 4, work.per_word)
+    """Threads take more channels, and then two points each, as far as enough threads remain."""
+    spare = work.likely.planes * work.likely.points // (BUSY_THREADS * work.per_word)
+    channels = _evenly(work, _power_of_2(spare // 2 + 1, 1, MOST_CHANNELS))
+    per_thread = 2 if spare >= 4 * channels and work.taps <= 8 else work.per_word
+    warps = BLOCK_POINTS // per_thread // 32
+    return _on_planes(work, channels, warps, work.run(work.per_word), spare >= 4)
 
 
-def _tile(work: Work) -> Tiling | None:
+def _on_planes(work: Work, channels: int, warps: int, run: int, is_large: bool = True) -> Tiling:
+    """A block that is several rows high reads fewer lines of x, if the grid turns or shears."""
+    width, points = work.likely.width, work.likely.points
+    # With fewer bands, too much of the last would be empty.
+    has_room = is_large and width >= 32 and points >= 8 * BLOCK_ROWS * width
+    rows = BLOCK_ROWS if has_room and run >= work.per_word else 1
+    align = alignment(work.plane, work.per_word)
+    return Tiling("planes", channels, BLOCK_POINTS, warps, run, rows, align)
+
+
+def _tile(work: Work, has_rival: bool) -> Variant | None:
     """Workgroup memory serves random reads several times as fast as the cache does."""
-    if work.points < 1024 or work.reads < 8 * work.plane or not work.rows_align(work.per_word):
+    likely, limits = work.likely, pykern.limits()
+    if likely.points < 1024 or likely.reads < 8 * likely.plane:
         return None
-    if work.plane < TINY_TILE_PIXELS and work.taps <= 8:
-        channels = cdiv(work.channels, cdiv(work.channels, 4))
-        return Tiling("tile", channels, 1024, 8, work.per_word, TINY_TILE_PIXELS)
-    shapes = ONE_WAVE_SHAPES[work.dtype.itemsize]
-    # Unaligned planes get one shape only, to keep the pipelines few.
-    for channels, points, warps in shapes if work.plane % 4 == 0 else [(2, 1024, 16)]:
-        pixels = min(TILE_PIXELS, pykern.limits().max_workgroup_bytes // (128 * channels) * 32)
-        programs = work.batch * cdiv(work.channels, channels) * cdiv(work.points, points)
-        if work.plane < pixels and programs <= ONE_WAVE:
-            return Tiling("tile", channels, points, warps, work.per_word, pixels)
-    return None
+    if work.taps <= 8 and work.plane < TINY_TILE_PIXELS:
+        pixels, channels, share, threads = TINY_TILE_PIXELS, _evenly(work, MOST_CHANNELS), 1024, 256
+    else:
+        room, threads = limits.max_workgroup_bytes // 4, limits.max_threads
+        pixels = next((each for each in TILE_PIXELS if each <= room and work.plane < each), 0)
+        if not pixels:
+            return None
+        is_busy = likely.planes * likely.points > BUSY_THREADS // 2
+        channels = _evenly(work, 2 if is_busy and 2 * pixels <= room else 1)
+        groups = likely.batch * cdiv(likely.channels, channels)
+        if groups <= BUSY_PROGRAMS and likely.points <= BUSY_PROGRAMS // groups * MOST_TILE_POINTS:
+            share = cdiv(likely.points, BUSY_PROGRAMS // groups)
+        elif has_rival:
+            return None
+        else:
+            share = cdiv(likely.points, cdiv(likely.points, MOST_TILE_POINTS // 2))
+    block = _power_of_2(share, 512, MOST_TILE_POINTS)
+    warps = min(threads, block // work.per_word) // 32
+    align = 4 if work.plane % 4 == 0 else 1
+    tiling = Tiling("tile", channels, block, warps, work.run(work.per_word), 1, align, pixels)
+    return Variant(tiling, share=share)
 
 
-def _interleaved(work: Work) -> Tiling | None:
+def _interleaved(work: Work) -> Variant | None:
     """With channels side by side, a tap uses all of the memory that it fetches."""
-    if (
-        work.channels == 1
-        or work.reads * min(work.channels, 8) < 16 * work.plane
-        or work.reads * work.channels * work.batch < INTERLEAVE_READS
-    ):
+    likely = work.likely
+    if likely.channels == 1 or likely.reads * min(likely.channels, 4) < 8 * likely.plane:
         return None
-    # Up to 64 bytes of each pixel; 32, where over a quarter of the channels would be made up.
-    widest = 16 * work.per_word
-    if 3 * cdiv(work.channels, widest) * widest > 4 * work.channels:
-        widest //= 2
-    group = min(next_power_of_2(work.channels), widest)
-    staged = work.batch * cdiv(work.channels, group) * group * (work.plane + 1)
-    if staged > binding_capacity(work.dtype):
+    group = _power_of_2(likely.channels, 2, 16 * work.per_word)
+    if work.batch * cdiv(work.channels, group) * group * work.plane > binding_capacity(work.dtype):
         return None
     # A thread reads 16 bytes of a tap, at as many points as make a warp's stores 64 bytes long.
     threads_per_point = cdiv(group, 4 * work.per_word)
-    run = 2 if threads_per_point == 4 and work.taps <= 8 else work.per_word
-    spread = work.taps > 16 or not work.rows_align(run)
-    return Tiling("interleaved", group, 128 * run // threads_per_point, 8 if spread else 4, run)
+    run = 2 if threads_per_point in (1, 4) and work.taps <= 8 else work.per_word
+    points = 128 * run // threads_per_point
+    tiling = Tiling("interleaved", group, points, 8 if work.taps > 16 else 4, work.run(run))
+    if likely.planes * likely.plane_bytes < SURVEY_BYTES or likely.reads > 8 * likely.plane:
+        return Variant(tiling)
+    channels = int(min(group * points // BLOCK_POINTS, likely.channels))
+    return Variant(tiling, _on_planes(work, channels, tiling.warps, tiling.run))
 
 
-def launch(work: Work, tiling: Tiling, x: Tensor, grid: Tensor, out: Tensor) -> None:
-    blocks = cdiv(work.points, tiling.points)
-    groups = cdiv(work.channels, tiling.channels)
-    if tiling.source == "interleaved":
-        size = (work.plane + 1) * tiling.channels
-        staged = pykern.empty((work.batch, groups, size), work.dtype)
-        interleave[cdiv(size, INTERLEAVE_BLOCK), groups, work.batch](
-            x, staged, work.plane, work.channels, tiling.channels, INTERLEAVE_BLOCK
-        )
-        x = staged
-    sample[blocks, groups, work.batch](
-        *(x, grid, out),
-        *(work.sizes, work.plane, work.channels, work.points, work.out_stride),
-        *work.sampling,
-        *(tiling.source, tiling.channels, tiling.points, tiling.pixels),
-        4 if tiling.source == "tile" and work.plane % 4 == 0 else 1,
-        tiling.run if work.rows_align(tiling.run) else 1,
-        num_warps=tiling.warps,
-    )
+def _shared_taps(work: Work) -> Variant | None:
+    """Neighbouring threads take a point's corners, so that one load serves them all."""
+    if work.sampling.mode != "linear" or work.likely.plane_bytes <= REACH_BYTES:
+        return None
+    smooth = _on_planes(work, 1, 4, work.run(work.per_word))
+    return Variant(smooth._replace(rows=1, shared_axes=2), smooth)
+
+
+def _evenly(work: Work, most: int) -> int:
+    """The smallest group of channels that needs no more groups than one of `most` does."""
+    channels = work.likely.channels
+    return next(n for n in range(1, most + 1) if n * cdiv(channels, most) >= channels)
+
+
+def _power_of_2(wanted: int, least: int, most: int) -> int:
+    """The first from `least` to `most` that reaches `wanted`. It is no symbolic size."""
+    while least < most and least < wanted:
+        least *= 2
+    return least

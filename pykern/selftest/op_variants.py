@@ -7,12 +7,17 @@ import numpy as np
 
 import pykern
 from pykern.ops._core.definition import BY_NAME
+from pykern.ops._grid_sample.contract import Sampling
+from pykern.ops._grid_sample.dispatch import launch
+from pykern.ops._grid_sample.work import Tiling, Variant, Work
 from pykern.selftest import inputs
 from pykern.selftest.comparison import Array, Check, against_interpreter
 
 # Of results no larger than a few units: the documented bound, twice over, since the interpreter
 # may be as far off.
 _TOLERANCES = {"float32": 1e-4, "float16": 2.0**-8, "bfloat16": 2.0**-5}
+_INTERLEAVED = Tiling("interleaved", 16, 64, 4, run=2)
+_ROWS = Tiling("planes", 4, 256, 4, run=2, rows=8)
 
 
 def _check(name: str, call: Callable[[], Any], tolerance: float = 0) -> Check:
@@ -47,6 +52,20 @@ def _grid_sample(
 
     tolerance = 0 if mode == "nearest" else _TOLERANCES[dtype]
     return _check(f"GridSample, {variant}, {mode}, {padding}, {dtype}", call, tolerance)
+
+
+def _large_grid_sample(name: str, dtype: str, variant: Variant, is_smooth: bool = False) -> Check:
+    """A variant that only large calls get, on a small one."""
+
+    def call() -> Any:
+        x = pykern.asarray(inputs.uniform("x", dtype, 1, 2, 5, 18, 30))
+        grid = inputs.uniform("grid", "float32", 0.01 if is_smooth else 1.2, 2, 12, 32, 2)
+        out = pykern.empty((2, 5, 12, 32), x.dtype)
+        work = Work(2, 5, (30, 18), 540, 384, 32, 384, x.dtype, Sampling("linear", "zeros", False))
+        launch(work, variant, x, pykern.asarray(grid), out)
+        return out
+
+    return _check(f"GridSample, {name}, {dtype}", call, _TOLERANCES[dtype])
 
 
 def _mod(dtype: str, a: tuple[int, ...], b: tuple[int, ...], fmod: int) -> Check:
@@ -126,7 +145,10 @@ CHECKS = [
     _grid_sample("planes with odd rows", "float16", (1, 3, 30, 31), (17, 19), "linear", "border"),
     _grid_sample("small tile", "bfloat16", (1, 3, 8, 9), (32, 32), "nearest", "zeros"),
     _grid_sample("large tile", "float32", (1, 2, 20, 24), (32, 32), "linear", "border"),
-    _grid_sample("interleaved", "float16", (1, 16, 72, 72), (140, 140), "cubic", "zeros"),
+    _large_grid_sample("interleaved", "float16", Variant(_INTERLEAVED)),
+    _large_grid_sample("found scattered", "float32", Variant(_INTERLEAVED, _ROWS)),
+    _large_grid_sample("found smooth", "float32", Variant(_INTERLEAVED, _ROWS), is_smooth=True),
+    _large_grid_sample("shared taps", "float32", Variant(_ROWS._replace(shared_axes=2), _ROWS)),
     _mod("float32", (40, 64), (40, 64), 0),
     _mod("float16", (7, 1, 33), (5, 1), 1),
     _mod("float64", (300,), (300,), 0),

@@ -40,10 +40,11 @@ def test_max_pool(browser, shape, dtype, attrs, kernels):
 
 
 @pytest.mark.parametrize(*sampling.test_every_variant.pytestmark[0].args)
-def test_grid_sample(browser, variant, shapes, mode, padding, dtype):
+def test_grid_sample(browser, monkeypatch, variant, shapes, mode, padding, dtype):
+    sampling.shrink_thresholds(monkeypatch)
     x, grid = sampling.random_inputs(*shapes, dtype)
     check(browser, "GridSample", x, grid, mode=mode, padding_mode=padding)
-    assert browser.launches[-1].arguments["SOURCE"] == variant[0]
+    assert sampling.variant_of(browser.launches[-1]) == variant
 
 
 @pytest.mark.parametrize(("rank", "mode"), [(2, "nearest"), (3, "nearest"), (3, "cubic")])

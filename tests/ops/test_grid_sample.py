@@ -23,6 +23,8 @@ from pykern.bench import _verify
 from pykern.bench._catalog import Catalog
 from pykern.device import executor as executors
 from pykern.ops import functional, grid_sample
+from pykern.ops._grid_sample import dispatch, variants
+from pykern.ops._grid_sample.survey import survey
 
 OP = Catalog().op("GridSample")
 MODES = ["nearest", "linear", "cubic"]
@@ -46,14 +48,29 @@ def assert_right(x, grid, **attrs):
 
 
 def variants_of(x, grid, **attrs):
-    """For each launch that samples: its source, and its channels per program."""
+    """For each launch that samples, its source; and whether it may find the grid smooth."""
     with pykern.capture() as graph:
         grid_sample(pykern.asarray(x), pykern.asarray(grid), **attrs)
-    return [
-        tuple(launch.arguments[name] for name in ("SOURCE", "CHANNELS"))
-        for launch in graph.launches
-        if "SOURCE" in launch.arguments
-    ]
+    return [variant_of(launch) for launch in graph.launches if "TILING" in launch.arguments]
+
+
+def variant_of(launch):
+    tiling, smooth = launch.arguments["TILING"], launch.arguments["SMOOTH"]
+    notes = {"in rows": tiling.rows > 1, "shared": tiling.shared_axes, "or smooth": smooth}
+    return " ".join([tiling.source, *(note for note, applies in notes.items() if applies)])
+
+
+def shrink_thresholds(monkeypatch):
+    """Small calls then take the variants of large ones."""
+    for name in ("BUSY_THREADS", "PREPARED_READS", "REACH_BYTES", "SURVEY_BYTES"):
+        monkeypatch.setattr(variants, name, getattr(variants, name) // 128)
+    monkeypatch.setattr(dispatch, "SURVEY_PROGRAMS", 4)
+
+
+def smooth_grid(like):
+    axes = np.meshgrid(*[np.linspace(-1.1, 1.07, n) for n in like.shape[1:-1]], indexing="ij")
+    grid = np.stack(axes[::-1], -1)
+    return np.broadcast_to(grid + 0.1 * grid[..., ::-1], like.shape).astype(like.dtype, "C")
 
 
 @pytest.mark.parametrize("rank", [2, 3])
@@ -69,29 +86,51 @@ def test_every_way_of_sampling(mode, padding, align_corners, rank):
 @pytest.mark.parametrize(
     ("variant", "shapes", "mode", "padding", "dtype"),
     [
-        (("planes", 16), (3, 19, (9, 14), (5, 3)), "linear", "zeros", np.float16),
-        (("planes", 1), (2, 3, (9, 14), (15, 20)), "cubic", "border", np.float16),
-        (("planes", 1), (2, 3, (9, 14), (13, 39)), "linear", "zeros", np.float16),
-        (("planes", 1), (1, 2, (9, 14), (3, 85)), "nearest", "zeros", BFLOAT16),
-        (("tile", 3), (2, 5, (5, 7), (41, 27)), "linear", "zeros", np.float32),
-        (("tile", 4), (1, 4, (4, 4, 4), (9, 11, 14)), "linear", "border", np.float16),
-        (("tile", 1), (2, 3, (4, 4, 5), (9, 11, 13)), "cubic", "zeros", np.float32),
-        (("tile", 1), (2, 3, (20, 20), (99, 150)), "linear", "reflection", BFLOAT16),
-        (("tile", 2), (2, 3, (20, 20), (99, 250)), "linear", "zeros", np.float32),
-        (("tile", 2), (2, 3, (19, 21), (99, 50)), "cubic", "reflection", np.float16),
-        (("interleaved", 16), (2, 27, (70, 70), (160, 160)), "linear", "zeros", np.float32),
-        (("interleaved", 16), (2, 27, (70, 71), (161, 159)), "linear", "border", np.float32),
-        (("interleaved", 32), (2, 31, (70, 71), (71, 73)), "cubic", "zeros", np.float16),
-        (("interleaved", 8), (2, 7, (17, 17, 17), (18, 18, 18)), "cubic", "zeros", BFLOAT16),
-        (("interleaved", 4), (2, 3, (70, 71), (231, 231)), "cubic", "border", np.float32),
-        (("interleaved", 2), (2, 2, (70, 71), (280, 282)), "cubic", "zeros", np.float16),
+        ("batch", (7, 3, (9, 14), (5, 3)), "linear", "zeros", np.float16),
+        ("batch", (11, 1, (9, 14), (9, 9)), "cubic", "border", np.float32),
+        ("planes", (3, 19, (9, 14), (5, 8)), "linear", "zeros", np.float16),
+        ("planes", (2, 3, (9, 14), (13, 39)), "linear", "zeros", np.float16),
+        ("planes", (1, 2, (9, 14), (3, 87)), "nearest", "zeros", BFLOAT16),
+        ("planes in rows", (2, 5, (60, 70), (67, 35)), "nearest", "border", np.float32),
+        ("planes in rows", (1, 4, (60, 70), (66, 41)), "linear", "reflection", np.float16),
+        ("tile", (2, 5, (5, 7), (41, 27)), "linear", "zeros", np.float32),
+        ("tile", (1, 4, (4, 4, 4), (9, 11, 14)), "linear", "border", np.float16),
+        ("tile", (2, 3, (4, 4, 5), (9, 11, 13)), "cubic", "zeros", np.float32),
+        ("tile", (2, 3, (20, 20), (99, 51)), "linear", "reflection", BFLOAT16),
+        ("tile", (130, 1, (19, 21), (50, 50)), "linear", "zeros", np.float32),
+        ("interleaved", (2, 19, (70, 71), (50, 55)), "cubic", "zeros", np.float32),
+        ("interleaved", (1, 35, (70, 71), (51, 53)), "cubic", "zeros", np.float16),
+        ("interleaved", (1, 7, (9, 9, 9), (7, 7, 7)), "cubic", "zeros", BFLOAT16),
+        ("interleaved", (1, 3, (70, 71), (101, 101)), "linear", "border", np.float32),
+        ("interleaved or smooth", (2, 21, (66, 71), (67, 50)), "linear", "zeros", np.float32),
+        ("interleaved or smooth", (2, 3, (66, 71), (67, 71)), "linear", "border", np.float16),
+        (
+            "planes shared or smooth",
+            (1, 1, (20, 30, 33), (9, 21, 35)),
+            "linear",
+            "zeros",
+            np.float32,
+        ),
+        ("planes shared or smooth", (2, 2, (190, 180), (66, 47)), "linear", "border", np.float16),
     ],
 )
-def test_every_variant(variant, shapes, mode, padding, dtype):
+def test_every_variant(monkeypatch, variant, shapes, mode, padding, dtype):
+    shrink_thresholds(monkeypatch)
     x, grid = random_inputs(*shapes, dtype)
     x[-1, -1].flat[::29] = np.inf
     assert variants_of(x, grid, mode=mode, padding_mode=padding) == [variant]
     assert_right(x, grid, mode=mode, padding_mode=padding)
+    if "smooth" in variant:
+        assert_right(x, smooth_grid(grid), mode=mode, padding_mode=padding)
+
+
+@pytest.mark.parametrize("sizes", [(300, 400), (40, 50, 60)])
+def test_the_survey_tells_smooth_grids_from_scattered_ones(sizes):
+    _, noise = random_inputs(2, 0, sizes, sizes)
+    verdict = pykern.empty(1, np.int32)
+    for grid, is_scattered in [(noise, 1), (smooth_grid(noise), 0)]:
+        survey[(1,)](grid, verdict, sizes[::-1], grid[..., 0].size - 1)
+        assert verdict.numpy() == is_scattered
 
 
 @pytest.mark.parametrize("points", [(13, 39), (13, 40)])
