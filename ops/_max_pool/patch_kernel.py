@@ -10,6 +10,7 @@ import pykern
 import pykern.language as tl
 
 from .keys import decode, encode, load_bits, store_bits
+from .sliding import extent, slide
 
 SIZES = ["count", "height", "width", "out_height", "out_width", "bands", "groups", "top", "left"]
 
@@ -47,8 +48,8 @@ def pool_patches(
     """
     dtype: tl.constexpr = x_ptr.dtype.element_ty
     per_word: tl.constexpr = 32 // dtype.primitive_bitwidth
-    patch_height: tl.constexpr = (ROWS[0] - 1) * ROWS[2] + ROWS[1]
-    patch_width: tl.constexpr = (COLUMNS[0] - 1) * COLUMNS[2] + COLUMNS[1]
+    patch_height: tl.constexpr = extent(ROWS)
+    patch_width: tl.constexpr = extent(COLUMNS)
     width, left = tl.multiple_of(width, ALIGN), tl.multiple_of(left, ALIGN)
     out_width = tl.multiple_of(out_width, OUT_ALIGN)
 
@@ -115,23 +116,3 @@ def pool_patch(
     keys = encode(load_bits(x_ptr, offset, inside), position, x_ptr.dtype.element_ty)
     keys = slide([keys[k : k + 1] for k in tl.static_range(keys.shape[0])], ROWS, 0)
     return slide([keys[:, :, k : k + 1] for k in tl.static_range(keys.shape[2])], COLUMNS, 2)
-
-
-@pykern.jit
-def slide(keys: Any, WINDOWS: tl.constexpr, axis: tl.constexpr) -> Any:
-    """The maximum of each window over a list of tiles, side by side along the axis.
-
-    The list is cut into runs as long as the kernel. A window is then the end of one run and the
-    beginning of the next, so running maxima from both ends of each run serve all windows.
-    """
-    kernel: tl.constexpr = WINDOWS[1]
-    maxima = None
-    for first in tl.static_range(0, WINDOWS[0] * WINDOWS[2], WINDOWS[2]):
-        cut: tl.constexpr = (first // kernel + 1) * kernel
-        best = keys[cut - 1]
-        for key in keys[first : cut - 1][::-1]:
-            best = tl.maximum(key, best)
-        if cut < first + kernel:
-            best = tl.maximum(best, max(keys[cut : first + kernel]))
-        maxima = best if maxima is None else tl.cat(maxima, best, dim=axis)
-    return maxima

@@ -8,7 +8,7 @@ from .._sizes import alignment
 from .._windows import Axis
 from .patch_kernel import pool_patches
 from .pooling import Pooling
-from .problem import Problem
+from .problem import Problem, always_meets_x, extent_of
 
 # A larger patch is slower than two stages, and takes long to compile.
 MAX_PATCH = 128
@@ -28,7 +28,7 @@ def patches(problem: Problem, dtype: DType) -> Pooling | None:
     if len(problem.axes) == 2:
         return _in_planes(problem, dtype, MAX_PATCH)
     slices = problem.axes[0]
-    if slices.kernel < slices.stride or not _always_meets_x(slices):
+    if slices.kernel < slices.stride or not always_meets_x(slices):
         return None
     is_large = problem.outputs >= ENOUGH_BLOCKS * LARGEST_BLOCK * LONG_REACH
     layers = pykern.cdiv(slices.out, LONG_REACH if is_large else SHORT_REACH)
@@ -41,14 +41,10 @@ def patches(problem: Problem, dtype: DType) -> Pooling | None:
     return pooling
 
 
-def _always_meets_x(axis: Axis) -> bool:
-    return axis.start + axis.kernel > 0 and axis.stop - axis.kernel < axis.length
-
-
 def _in_planes(problem: Problem, dtype: DType, max_patch: int) -> Pooling | None:
     rows, columns = problem.axes
     shape = _block_shape(problem, dtype, max_patch)
-    if shape is None or not _always_meets_x(rows):
+    if shape is None or not always_meets_x(rows):
         return None
     block_height, run = shape
     per_word = 4 // dtype.itemsize
@@ -71,7 +67,7 @@ def _in_planes(problem: Problem, dtype: DType, max_patch: int) -> Pooling | None
         "left": columns.start - columns.start % align,
         "ROWS": (block_height, rows.kernel, rows.stride),
         "COLUMNS": (run, columns.kernel, columns.stride),
-        "INSIDE": (max(-columns.start, 0), _extent(columns, run) - overhang),
+        "INSIDE": (max(-columns.start, 0), extent_of(columns, run) - overhang),
         "ALIGN": align,
         "SKEW": columns.start % align,
         "OUT_ALIGN": out_align,
@@ -91,7 +87,7 @@ def _block_shape(problem: Problem, dtype: DType, max_patch: int) -> tuple[int, i
     else:
         heights = [4, 2] if shared_rows > (1 if run > 1 else 0) else [1]
     for height in heights:
-        if columns.out >= run and _extent(rows, height) * _extent(columns, run) <= max_patch:
+        if columns.out >= run and extent_of(rows, height) * extent_of(columns, run) <= max_patch:
             is_enough = rows.out >= height and problem.outputs >= ENOUGH_BLOCKS * height * run
             return height if is_enough else 1, run
     return None
@@ -105,7 +101,3 @@ def _word_run(columns: Axis) -> int:
     if columns.out % 2:
         return 2 if columns.kernel > 3 * columns.stride else 1
     return 4 if columns.out % 4 == 0 and (columns.stride == 1 or columns.kernel >= 8) else 2
-
-
-def _extent(axis: Axis, windows: int) -> int:
-    return (windows - 1) * axis.stride + axis.kernel

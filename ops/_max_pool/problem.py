@@ -111,6 +111,16 @@ class Part(NamedTuple):
     first_output: int
 
 
+def always_meets_x(axis: Axis) -> bool:
+    """Whether no undilated window lies in the padding alone."""
+    return axis.start + axis.kernel > 0 and axis.stop - axis.kernel < axis.length
+
+
+def extent_of(axis: Axis, windows: int) -> int:
+    """How many elements so many neighbouring undilated windows cover."""
+    return (windows - 1) * axis.stride + axis.kernel
+
+
 def _clipped(axis: Axis) -> Axis:
     """The axis without the attributes that have no effect, nor a lone window's padding."""
     if axis.out == 1:

@@ -17,6 +17,7 @@ from .patches import patches
 from .pooling import Pooling
 from .problem import Part, Problem
 from .scan import MANY, WIDEST, scan
+from .strips import strips
 
 MAX_BANDS = 4096
 
@@ -97,6 +98,8 @@ class Schedule:
             if overlaps and not self.numbering and (pooling := patches(problem, dtype)):
                 return pooling
             if pooling := direct(problem, dtype):
+                return pooling
+            if overlaps and not self.numbering and (pooling := strips(problem, dtype)):
                 return pooling
         starves = problem.outputs < MANY and first.kernel >= 2 * _chunk(problem)
         if not problem.is_one_axis or (starves and problem.can_be_chunked):

@@ -115,6 +115,7 @@ CHECKS = [
     _max_pool("patches", "float32", (2, 3, 24, 32), [3, 3], **_PADDED),
     _max_pool("patches with odd rows", "float16", (1, 3, 13, 21), [3, 3], **_PADDED),
     _max_pool("patches of a volume", "float16", (1, 2, 7, 6, 12), [3, 3, 3], pads=[1] * 6),
+    _max_pool("strips", "float16", (1, 4, 19, 19), [13, 13], pads=[6] * 4),
     _max_pool("direct", "int8", (2, 3, 16, 32), [2, 2], strides=[2, 2]),
     _max_pool("direct, a volume", "bfloat16", (1, 2, 6, 7, 9), [2, 2, 2], dilations=[1, 2, 1]),
     _max_pool("direct, indices", "float32", (2, 3, 11, 14), [3, 3], return_indices=True, **_PADDED),

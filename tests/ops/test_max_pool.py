@@ -21,7 +21,7 @@ from strategies import (
 import pykern
 from pykern.device import executor as executors
 from pykern.ops import max_pool
-from pykern.ops._max_pool import patches
+from pykern.ops._max_pool import patches, schedule
 from pykern.ops._max_pool.problem import DTYPES
 from pykern.ops._max_pool.reference import reference
 from pykern.ops._windows import check_window
@@ -107,23 +107,39 @@ def test_every_access_is_in_bounds(pooling):
         check(pooling[0], **pooling[1])
 
 
-@pytest.mark.interpreter_only
-@quick(60)
-@given(st.data(), st.sampled_from(DTYPES))
-def test_patches_of_any_shape(data, dtype):
-    rank = data.draw(st.sampled_from([2, 3]))
+@st.composite
+def overlapping(draw, kernels, most_pads):
+    """Values and attributes. `kernels` has the least and largest kernel for each rank."""
+    rank = draw(st.sampled_from(list(kernels)))
 
     def each(low, high):
-        return [data.draw(st.integers(low, high)) for _ in range(rank)]
+        return [draw(st.integers(low, high)) for _ in range(rank)]
 
     attrs = {
-        "kernel_shape": each(2, 7 if rank == 2 else 4),
+        "kernel_shape": each(*kernels[rank]),
         "strides": each(1, 3),
-        "ceil_mode": data.draw(st.booleans()),
+        "ceil_mode": draw(st.booleans()),
+        "pads": each(0, most_pads[0]) + each(0, most_pads[1]),
     }
-    attrs["pads"] = each(0, 1) + each(0, 3)
-    values = tricky((1, 5 - rank, *each(12, 27)), dtype)
+    return tricky((1, 5 - rank, *each(12, 27)), draw(st.sampled_from(DTYPES))), attrs
+
+
+@pytest.mark.interpreter_only
+@quick(60)
+@given(overlapping({2: (2, 7), 3: (2, 4)}, (1, 3)))
+def test_patches_of_any_shape(pooling):
     with executors.use("interpreter"), mock.patch.object(patches, "ENOUGH_BLOCKS", 0):
+        check(pooling[0], **pooling[1])
+
+
+@pytest.mark.interpreter_only
+@quick(30)
+@given(overlapping({2: (4, 12), 3: (4, 5)}, (3, 5)), st.booleans())
+def test_strips_of_any_shape(pooling, zeros_win):
+    values, attrs = pooling
+    if zeros_win:
+        values = np.where(values <= 0, values, 0).astype(values.dtype)
+    with executors.use("interpreter"), mock.patch.object(schedule, "patches", return_value=None):
         check(values, **attrs)
 
 
@@ -142,7 +158,11 @@ VARIANTS = [
     ((1, 2, 7, 6, 8), F16, window([3, 3, 3], 1, 1), ["patches"]),
     ((2, 1, 13, 7, 9), F32, window([3, 3, 3], 2, 1), ["patches"]),
     ((1, 2, 10, 7, 11), I8, window([2, 3, 3], 2), ["patches"]),
-    ((1, 2, 6, 7, 8), F32, window([5, 5, 5], 1, 2), ["patches", "patches"]),
+    ((1, 2, 6, 7, 8), F32, window([5, 5, 5], 1, 2), ["strips"]),
+    ((1, 3, 23, 100), F32, window([11, 11], 2, 5), ["strips"]),
+    ((2, 4, 19, 19), F16, window([13, 13], 1, 6), ["strips"]),
+    ((1, 3, 14, 25), I8, window([12, 11], 3, 4), ["strips"]),
+    ((1, 1, 13, 12, 12), F32, window([11, 11, 3], 1, 1), ["patches", "patches"]),
     ((2, 2, 6, 16), F32, window([2, 2], 2), ["direct"]),
     ((2, 2, 6, 14), F16, window([2, 2], 2), ["direct"]),
     ((1, 2, 4, 5, 7), U8, window([2, 2, 2], 2, ceil_mode=1), ["direct"]),
