@@ -11,7 +11,7 @@ from .._flat import flat_part, launch_flat, row_alignment
 from .._samples import floats
 from .._sizes import new, split
 from .backward import backward
-from .kernels import bias_split_gelu_kernel, odd_bias_split_gelu_kernel
+from .kernels import bias_split_gelu_kernel
 
 
 @planned(x=FLOATS, bias=FLOATS, gradient=backward)
@@ -25,13 +25,11 @@ def _bias_split_gelu(x: Tensor, bias: Tensor) -> Tensor:
 
     half = width // 2
     y = new("output", (*leading, half), x.dtype)
-    kernel, fixed = bias_split_gelu_kernel, [half, row_alignment(half, x.dtype)]
-    if x.itemsize == 2 and half % 2:
-        kernel, fixed = odd_bias_split_gelu_kernel, [width]
+    align = row_alignment(half, x.dtype)
     for rows in split(math.prod(leading), "a row of x", (width, x.dtype)):
         start, n = rows.start * half, (rows.stop - rows.start) * half
         tensors = flat_part(x, 2 * start, 2 * n), bias, flat_part(y, start, n)
-        launch_flat(kernel, n, half, x.dtype, *tensors, *fixed)
+        launch_flat(bias_split_gelu_kernel, n, half, x.dtype, *tensors, half, align)
     return y
 
 

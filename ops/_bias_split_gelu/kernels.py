@@ -60,30 +60,3 @@ def bias_split_gelu_kernel(
     value = _biased(x_ptr, bias_ptr, 2 * start, i - start, inside)
     gate = _biased(x_ptr, bias_ptr, 2 * start, i - start + half, inside)
     tl.store(out_ptr + i, value * gelu(gate), inside)
-
-
-@pykern.jit(do_not_specialize=["width", "n"])
-def odd_bias_split_gelu_kernel(
-    x_ptr: tl.tensor,
-    bias_ptr: tl.tensor,
-    out_ptr: tl.tensor,
-    width: tl.tensor,
-    n: tl.tensor,
-    N_ALIGN: tl.constexpr,
-    BLOCK: tl.constexpr,
-) -> None:
-    """For 16-bit elements and an odd half: every address has a parity known to the compiler.
-
-    Two rows of x are [value, gate, value, gate]. Their results line up word for word with the outer
-    two of those, and lie half a word off the inner two.
-    """
-    i, inside = flat_block(n, N_ALIGN, BLOCK)
-    width = tl.multiple_of(width, 2)
-    half = (width >> 2) * 2 + 1
-    start = i // width * width
-    second = i - start >= half
-    skip = 2 * tl.where(second, half, 0)
-    outer = _biased(x_ptr, bias_ptr, 2 * start + skip, i - start, inside)
-    inner = _biased(x_ptr, bias_ptr, 2 * start + skip, i - start + half - skip, inside)
-    value, gate = tl.where(second, inner, outer), tl.where(second, outer, inner)
-    tl.store(out_ptr + i, value * gelu(gate), inside)
