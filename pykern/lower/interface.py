@@ -20,6 +20,7 @@ class Workaround(enum.Enum):
     SIGNED_REMAINDER = "% is wrong for negative integers"
     HALF_ROUNDING = "a rounding to float16 that is unpacked at once is dropped"
     WIDE_FACTOR = "a 64-bit product with a constant near 2**31 has the wrong sign"
+    WIDE_QUOTIENT = "a 64-bit remainder in a loop comes out wrong"
     DOMAIN_EDGES = "exp and log give numbers for NaN, and log for zero and below"
     UNSIGNED_TO_FLOAT = "a large u32 is rounded twice on its way to f32"
     CUT_LOOPS = "loops stop silently after 65,535 rounds in all"

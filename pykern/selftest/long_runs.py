@@ -64,6 +64,27 @@ def _compensated_sums() -> dict[str, Array]:
     return {"the sums": out}
 
 
+@pykern.jit(do_not_specialize=["rounds"])
+def _least_remainder(out_ptr: tl.tensor, rounds: tl.tensor) -> None:
+    program = tl.num_programs(1) * tl.program_id(0) + tl.program_id(1)
+    row, column = tl.arange(0, 20)[:, None], tl.arange(0, 4)[None, :]
+    start = row.to(tl.int64) + column + program.to(tl.int64)
+    least, at = tl.full((20, 4), 99, tl.int64), tl.zeros((20, 4), tl.int32)
+    for k in range(rounds):
+        a, b = [(tl.cast(k * 2 + j, tl.int64) * 8 + start) % 7 for j in (0, 1)]
+        is_first = (a < b) | (a == b)
+        new, place = tl.where(is_first, a, b), tl.where(is_first, 2 * k, 2 * k + 1)
+        stays = (least < new) | ((least == new) & (at < place))
+        least, at = tl.where(stays, least, new), tl.where(stays, at, place)
+    tl.store(out_ptr + program * 80 + row * 4 + column, at)
+
+
+def _least_remainders() -> dict[str, Array]:
+    out = np.zeros((4, 20, 4), np.int64)
+    _least_remainder[2, 2](out, 3, num_warps=2)
+    return {"the places": out}
+
+
 @pykern.jit
 def _number_programs(out_ptr: tl.tensor) -> None:
     number = tl.program_id(0) + tl.num_programs(0) * tl.program_id(1)
@@ -107,6 +128,7 @@ def _timer() -> list[str]:
 
 CHECKS = [
     Check("a compensated sum in a loop", against_interpreter(_compensated_sums)),
+    Check("64-bit remainders in a loop", against_interpreter(_least_remainders)),
     Check("a long `for` is right or reported", functools.partial(_long_loop, _hash_by_for)),
     Check("a long `while` is right or reported", functools.partial(_long_loop, _hash_by_while)),
     Check("a grid of more than 65,535 programs", _large_grid),

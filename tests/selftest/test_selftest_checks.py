@@ -27,7 +27,9 @@ def faults_of_this_adapter():
     if adapter.is_nvidia_vulkan:
         shown |= {Workaround.SIGNED_REMAINDER}
         shown |= {Workaround.HALF_ROUNDING} if target.exact_half_packing else set()
-        return shown | ({Workaround.WIDE_FACTOR} if target.int64 else set())
+        return shown | (
+            {Workaround.WIDE_FACTOR, Workaround.WIDE_QUOTIENT} if target.int64 else set()
+        )
     if adapter.is_lavapipe:
         by_version = {"Mesa 22": {Workaround.CUT_LOOPS}, "Mesa 26": {Workaround.NAN_IN_EXTREMA}}
         return shown | by_version.get(adapter.driver.partition(".")[0], set())

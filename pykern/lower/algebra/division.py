@@ -99,7 +99,12 @@ class Division(Logic):
                 self._by_sizes(ops.QUOTIENT, a, b, self.either(signs[0], signs[1], ops.XOR)),
                 *bounds,
             )
-        return self.node(ops.QUOTIENT, type, (a, b), None, bounds)
+        quotient = self.node(ops.QUOTIENT, type, (a, b), None, bounds)
+        is_native = type.itemsize == 8 and self.target.int64
+        if is_native and self.target.works_round(Workaround.WIDE_QUOTIENT):
+            # NVIDIA's compiler can spoil a remainder if it sees where the quotient comes from.
+            return self.node(ops.OPAQUE, type, (quotient,), None, bounds)
+        return quotient
 
     def magnitude(self, node: Node) -> Node:
         return self._negated_if(self.less(node, self.const(0, node.type)), node)

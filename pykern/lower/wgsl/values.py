@@ -98,7 +98,7 @@ class Values:
         return f"bitcast<f32>({self.needing('opaque_zero')})"
 
     def hidden(self, bits: str, type: dtype, symbol: str = "|") -> str:
-        """The float with these bits, by way of a zero that the driver cannot see."""
+        """The number with these bits, by way of a zero that the driver cannot see."""
         zero = self.needing("opaque_zero")
         zero = zero if type is float32 else f"u64({zero})"
         return f"bitcast<{self.type(type)}>({bits} {symbol} {zero})"
