@@ -69,6 +69,15 @@ def test_tall_blocks_and_deep_operands(sizes, num_warps):
     check_looped("plain", sizes, num_warps)
 
 
+@pytest.mark.parametrize("device", ["device", "portable"])
+@pytest.mark.parametrize(
+    "sizes", [(64, 24, 80), (48, 40, 48), (112, 28, 96), (40, 80, 20)], ids=str
+)
+def test_sizes_between_powers_of_two(device, sizes):
+    with executor.use(device):
+        check_looped("scales", sizes, num_warps=8)
+
+
 def shader(kernel, **arguments):
     tensors = {name: PointerSpec(tl.float32, name, 0) for name in ("a_ptr", "b_ptr", "out_ptr")}
     arguments = tensors | {"rounds": ScalarSpec(tl.int32)} | arguments
@@ -81,6 +90,11 @@ def test_the_total_is_not_copied_and_loads_come_before_the_last_round_s_products
     assert wgsl.count("array<f32, 8>") == 1
     body = wgsl[wgsl.index("loop {") :]
     assert body.index("b_ptr_data[") < body.index("fma(") < body.index("workgroupBarrier")
+
+
+def test_no_products_are_spent_on_padding_that_shorter_runs_avoid():
+    wgsl = shader(looped, WAY="scales", SIZES=(32, 20, 80)).wgsl
+    assert wgsl.count("fma(") == 32 * 20 * 80 // 128
 
 
 @pykern.jit

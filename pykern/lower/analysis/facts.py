@@ -30,6 +30,11 @@ class Facts:
         return reachable(self.statements)
 
     @cached_property
+    def products(self) -> int:
+        """How many dots there were before they were split."""
+        return len({each.args for each in self.statements if each.op is ops.MULTIPLY})
+
+    @cached_property
     def dots(self) -> list[Value]:
         return [each for each in self.statements if each.op is ops.DOT]
 

@@ -28,12 +28,20 @@ def for_product(shape: Shape, threads: int) -> Layout:
     _shorten(runs, shape, threads, [1] * len(shape), [0] * len(shape))
     order = list(reversed(range(len(shape))))
     layout = spread(shape, runs, order, threads, _DOT_COLUMN_THREADS)
-    *batch, rows, columns = layout.axes
+    batch, (rows, columns) = layout.axes[:-2], map(_snug, layout.axes[-2:])
     if rows.threads > 1 and columns.threads > 1:
         # NVIDIA reads a vector twice as fast if a thread shares it with the next, or next but one.
         rows = rows._replace(stride=2 * columns.threads, is_paired=True)
-        layout = Layout((*batch, rows, columns._replace(stride=2)))
-    return layout._replace(unroll_limit=_DOT_UNROLL_LIMIT)
+        columns = columns._replace(stride=2)
+    return Layout((*batch, rows, columns), _DOT_UNROLL_LIMIT)
+
+
+def _snug(axis: Axis) -> Axis:
+    """Shorter runs, if they spare a thread a tenth of its products, on the axis's padding."""
+    for run in (2, 1):
+        if run < axis.run and axis._replace(run=run).slots <= 0.9 * axis.slots:
+            axis = axis._replace(run=run)
+    return axis
 
 
 def for_part(whole: Layout, views: list[Value], algebra: Algebra) -> Layout | None:

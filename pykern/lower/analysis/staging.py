@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from pykern._integers import round_up
+from pykern._integers import cdiv, next_power_of_2, round_up
 from pykern.language._backend import Shape
 from pykern.language._dtypes import dtype
 from pykern.lower.algebra import Algebra
@@ -15,6 +15,12 @@ from pykern.lower.ir.thread import Node, Point
 from pykern.lower.ir.tile import Chunk, Value
 
 VECTOR = 4
+
+
+def even_depth(length: int, most: int) -> int:
+    """The most whole vectors, within `most` if one is, that cut `length` into equal chunks."""
+    depths = range(VECTOR, most + 1, VECTOR)
+    return max((each for each in depths if round_up(length, VECTOR) % each == 0), default=VECTOR)
 
 
 class Panel(NamedTuple):
@@ -44,11 +50,11 @@ class Panel(NamedTuple):
         Threads that turn a chunk write a band each, and eight of them then meet no bank twice.
         """
         is_across = self.chunk.along != self.chunk.axis
-        return min(max(self.chunk.depth // 8, 1), VECTOR) if is_across else 1
+        return min(next_power_of_2(cdiv(self.chunk.depth, 8)), VECTOR) if is_across else 1
 
     @property
     def _gap(self) -> int:
-        return VECTOR * (self._padded[-1] > VECTOR)
+        return VECTOR * (self._padded[-1] % (2 * VECTOR) == 0)
 
     @property
     def words(self) -> int:

@@ -6,7 +6,7 @@ from pykern._integers import cdiv, next_power_of_2
 from pykern.language._dtypes import int1, int32
 from pykern.lower.analysis import layout_rules
 from pykern.lower.analysis.facts import facts_of
-from pykern.lower.analysis.staging import VECTOR, Panel
+from pykern.lower.analysis.staging import VECTOR, Panel, even_depth
 from pykern.lower.ir import tile_ops as ops
 from pykern.lower.ir.tile import Block, Chunk, Rounds, TileProgram, Value, Variable
 
@@ -37,18 +37,25 @@ def _panels(program: TileProgram, dot: Value) -> list[Panel]:
     """The deepest that fit."""
     (a, b, _), last = dot.args, len(dot.shape) - 1
     # Read along the inner axis, the left operand takes four registers for each of a thread's rows.
-    rows = layout_rules.for_product(dot.shape, program.threads).axes[-2]
+    rows, columns = layout_rules.for_product(dot.shape, program.threads).axes[-2:]
     is_turned = rows.run == VECTOR and rows.slots >= _TURNED_FROM
     along = last - (is_turned and a not in facts_of(program).resident)
-    depth, budget = max(next_power_of_2(a.shape[-1]), VECTOR), _words_for_panels(program)
+    # Columns that lie apart in a thread are read in vectors along the inner axis.
+    right_along = last - (columns.run == 1 and columns.slots > 1)
+    most, budget = max(next_power_of_2(a.shape[-1]), VECTOR), _words_for_panels(program)
     while True:
-        panels = [Panel.of(a, Chunk(last, depth, along)), Panel.of(b, Chunk(last - 1, depth, last))]
+        even = even_depth(a.shape[-1], most)
+        depth = even if 2 * even >= most else most
+        panels = [
+            Panel.of(a, Chunk(last, depth, along)),
+            Panel.of(b, Chunk(last - 1, depth, right_along)),
+        ]
         # Unpacking costs an instruction for each element read, so halves stay packed only for room.
         if sum(panel.words for panel in panels) > budget:
             panels = [_packed(program, *pair) for pair in zip((a, b), panels, strict=True)]
         if depth == VECTOR or sum(panel.words for panel in panels) <= budget:
             return panels
-        depth //= 2
+        most //= 2
 
 
 def _words_for_panels(program: TileProgram) -> float:

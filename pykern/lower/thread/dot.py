@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pykern.language._dtypes import uint32
 from pykern.lower.algebra.formats import register_type
-from pykern.lower.analysis.staging import VECTOR, Panel
+from pykern.lower.analysis.staging import VECTOR, Panel, even_depth
 from pykern.lower.elements.views import chunk_points
 from pykern.lower.ir import thread_ops as ops
 from pykern.lower.ir.thread import Node, Point
@@ -12,7 +12,8 @@ from pykern.lower.ir.tile import Value
 from pykern.lower.thread.parts import Thread
 from pykern.lower.thread.words import Write
 
-_UNROLLED_PRODUCTS = 512
+# Several products in a kernel compete for its registers.
+_UNROLLED_PRODUCTS, _UNROLLED_LONE_PRODUCTS = 512, 1024
 
 
 def reserve(thread: Thread, panel: Value) -> None:
@@ -33,7 +34,7 @@ def stage(thread: Thread, value: Value) -> None:
             in_tile, in_chunk = chunk_points(algebra, value, point, round)
             mask, node = thread.ownership.is_owner(layout, point), thread.elements.at(tile, in_tile)
             if is_pushed:
-                number = algebra.shift_down(point[axis], depth.bit_length() - 1)
+                number = algebra.quotient(point[axis], algebra.const(depth))
                 mask = algebra.both(mask, algebra.equal(number, round))
             else:
                 is_real = algebra.less(in_tile[axis], algebra.const(tile.shape[axis]))
@@ -51,9 +52,9 @@ def multiply(thread: Thread, statement: Value) -> None:
     totals = thread.registers.variable(statement.attr, layout)
     # lavapipe is slow to compile long code, and a loop that runs once uses up few of its rounds.
     is_once = thread.program.target.limits_loops and statement not in thread.facts.looped
-    step, longest = VECTOR, VECTOR if is_once or thread.program.needs_short_code else depth
-    while step < longest and 2 * step * layout.slots <= _UNROLLED_PRODUCTS:
-        step *= 2
+    most = _UNROLLED_PRODUCTS if thread.facts.products > 1 else _UNROLLED_LONE_PRODUCTS
+    longest = VECTOR if is_once or thread.program.needs_short_code else most // layout.slots
+    step = even_depth(depth, longest)
     k = thread.ownership.counter(depth // step, "k")
     with code.counting(k), thread.registers.over(layout) as points:
         slots = [thread.registers.slot(totals, point) for point in points]
