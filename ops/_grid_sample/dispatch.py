@@ -14,7 +14,7 @@ COPY_WARPS = 4
 # Programs that may find nothing to do are few, and large.
 SURVEY_PROGRAMS = 1024
 SURVEY_BLOCK = 2048
-SURVEY_WARPS = 4
+SURVEY_WARPS = 8
 
 
 def launch(work: Work, variant: Variant, x: Tensor, grid: Tensor, out: Tensor) -> None:

@@ -46,22 +46,18 @@ def is_scattered(grid_ptr: tl.tensor, sizes: tuple[tl.tensor, ...], steps: tl.te
 def copy_pixels(
     x_ptr: tl.tensor,
     out_ptr: tl.tensor,
-    pixel: tl.tensor,
+    first: tl.tensor,
     plane: tl.tensor,
     channels: tl.tensor,
     CHANNELS: tl.constexpr,
+    PIXELS: tl.constexpr,
 ) -> None:
-    n, group, lane = tl.program_id(2), tl.program_id(1), tl.arange(0, CHANNELS)[None, :]
-    channel = group * CHANNELS + lane
-    x = tl.load(
-        x_ptr + (n * channels + channel) * plane + pixel, (pixel < plane) & (channel < channels)
-    )
-    out_ptr += ((n * tl.num_programs(1) + group) * plane + pixel) * CHANNELS
-    # Channels past the last are left out, 32 bytes at a time.
-    VECTOR: tl.constexpr = 256 // x.dtype.primitive_bitwidth
-    tl.store(
-        out_ptr + lane, x, (pixel < plane) & (group * CHANNELS + lane // VECTOR * VECTOR < channels)
-    )
+    n, group = tl.program_id(2), tl.program_id(1)
+    i = first * CHANNELS + tl.arange(0, PIXELS * CHANNELS)
+    pixel, channel = i // CHANNELS, group * CHANNELS + i % CHANNELS
+    exists = (pixel < plane) & (channel < channels)
+    x = tl.load(x_ptr + (n * channels + channel) * plane + pixel, exists)
+    tl.store(out_ptr + (n * tl.num_programs(1) + group) * plane * CHANNELS + i, x, pixel < plane)
 
 
 @pykern.jit(do_not_specialize=["plane", "channels", "sizes", "steps"])
@@ -79,17 +75,14 @@ def interleave(
 ) -> None:
     """[N, C, plane] to [N, C / CHANNELS, plane, CHANNELS].
 
-    Given a grid, it is `survey` too, and stops after each program's first block if that is smooth.
+    Given a grid, it is `survey` too, and copies nothing if that is smooth.
     """
-    first, pixel = tl.program_id(0) * PIXELS, tl.arange(0, PIXELS)[:, None]
+    first = tl.program_id(0) * PIXELS
     if verdict_ptr is None:
-        copy_pixels(x_ptr, out_ptr, first + pixel, plane, channels, CHANNELS)
+        copy_pixels(x_ptr, out_ptr, first, plane, channels, CHANNELS, PIXELS)
     else:
         scattered = is_scattered(grid_ptr, sizes, steps)
-        # This keeps the memory busy until the answer comes.
-        copy_pixels(x_ptr, out_ptr, first + pixel, plane, channels, CHANNELS)
         tl.store(verdict_ptr, scattered, first + tl.program_id(1) + tl.program_id(2) == 0)
         if scattered:
-            step = tl.num_programs(0) * PIXELS
-            for start in range(first + step, plane, step):
-                copy_pixels(x_ptr, out_ptr, start + pixel, plane, channels, CHANNELS)
+            for start in range(first, plane, tl.num_programs(0) * PIXELS):
+                copy_pixels(x_ptr, out_ptr, start, plane, channels, CHANNELS, PIXELS)

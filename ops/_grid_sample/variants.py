@@ -12,6 +12,7 @@ BUSY_THREADS = 2**17
 BUSY_PROGRAMS = 2**7
 # Reads that are scattered over more than this are slower than the cache alone would explain.
 REACH_BYTES = 8 << 20
+NEAR_BYTES = 8 << 10  # And those within this are fast in any order.
 
 BLOCK_POINTS = 256
 BLOCK_ROWS = 8
@@ -22,7 +23,7 @@ MOST_TILE_POINTS = 4096
 # With fewer reads than this, a first dispatch saves less than it costs.
 PREPARED_READS = 6_000_000
 # A smaller x is interleaved in less time than it takes to find out whether that is needed.
-SURVEY_BYTES = 4 << 20
+SURVEY_BYTES = 10_000_000
 
 
 def choose(work: Work) -> Variant:
@@ -71,17 +72,21 @@ def _tile(work: Work, has_rival: bool) -> Variant | None:
         pixels = next((each for each in TILE_PIXELS if each <= room and work.plane < each), 0)
         if not pixels:
             return None
-        is_busy = likely.planes * likely.points > BUSY_THREADS // 2
+        is_busy = likely.planes * likely.points > BUSY_THREADS
         channels = _evenly(work, 2 if is_busy and 2 * pixels <= room else 1)
         groups = likely.batch * cdiv(likely.channels, channels)
-        if groups <= BUSY_PROGRAMS and likely.points <= BUSY_PROGRAMS // groups * MOST_TILE_POINTS:
-            share = cdiv(likely.points, BUSY_PROGRAMS // groups)
+        each = BUSY_PROGRAMS * (2 if threads <= 256 else 1) // groups
+        if likely.points <= each * MOST_TILE_POINTS:
+            share = cdiv(likely.points, each)
         elif has_rival:
             return None
         else:
             share = cdiv(likely.points, cdiv(likely.points, MOST_TILE_POINTS // 2))
     block = _power_of_2(share, 512, MOST_TILE_POINTS)
     warps = min(threads, block // work.per_word) // 32
+    has_turns = block > 2 * threads * work.per_word or (channels > work.per_word and block > 512)
+    if has_turns and 4 * share <= 3 * block:  # Threads take three turns, where a fourth is idle.
+        block, warps = block // 4 * 3, min(warps, block // 4 // work.per_word // 32)
     align = 4 if work.plane % 4 == 0 else 1
     tiling = Tiling("tile", channels, block, warps, work.run(work.per_word), 1, align, pixels)
     return Variant(tiling, share=share)
@@ -92,6 +97,8 @@ def _interleaved(work: Work) -> Variant | None:
     likely = work.likely
     if likely.channels == 1 or likely.reads * min(likely.channels, 4) < 8 * likely.plane:
         return None
+    if likely.plane_bytes <= NEAR_BYTES and likely.reads <= 8 * likely.plane:
+        return None
     group = _power_of_2(likely.channels, 2, 16 * work.per_word)
     if work.batch * cdiv(work.channels, group) * group * work.plane > binding_capacity(work.dtype):
         return None
@@ -100,6 +107,8 @@ def _interleaved(work: Work) -> Variant | None:
     run = 2 if threads_per_point in (1, 4) and work.taps <= 8 else work.per_word
     points = 128 * run // threads_per_point
     tiling = Tiling("interleaved", group, points, 8 if work.taps > 16 else 4, work.run(run))
+    if work.sampling.mode == "linear" and group * likely.plane_bytes > REACH_BYTES:
+        tiling = tiling._replace(shared_axes=1)
     if likely.planes * likely.plane_bytes < SURVEY_BYTES or likely.reads > 8 * likely.plane:
         return Variant(tiling)
     channels = int(min(group * points // BLOCK_POINTS, likely.channels))
