@@ -81,19 +81,11 @@ def _choose(problem: Problem) -> Tiling:
     head_size, value_size = typical(problem.d.size), typical(problem.e.size)
     sizes = batch, rows, keys, head_size
     key = problem.q.tensor.dtype.name, *(size.bit_length() for size in sizes)
-    values = min(max(next_power_of_2(value_size), 16), 128)
-    height = min(max(next_power_of_2(rows), 4), 64)
-    while height > 16 and batch * cdiv(rows, height) < ENOUGH_PROGRAMS // 2:
-        height //= 2
-    # Tall tiles share more of their keys, but under a causal mask they waste more too.
-    has_room = pykern.limits().max_workgroup_bytes >= 32 << 10 and 32 < head_size < 128
-    is_many = rows > 128 and batch * cdiv(rows, 128) >= ENOUGH_PROGRAMS // 2
-    if has_room and is_many and problem.rules.right is None:
-        height = 128
-    width = 16 if keys <= 16 else 32 if head_size <= 32 and height == 64 else 64
+    values = int(min(max(cdiv(value_size, 16), 1) * 16, 128))
+    height, width = _scores_tile(batch, rows, keys, head_size, problem.rules.right is not None)
     height = pykern.tuned(attention_kernel, "TILE_ROWS", height, key)
     width = pykern.tuned(attention_kernel, "TILE_COLUMNS", width, key)
-    threads = 64 if width == 16 else 128 if height * max(width, values) <= 4096 else 256
+    threads = 64 if width == 16 or height * width <= 256 else 128 if height * width < 4096 else 256
     threads = pykern.tuned(attention_kernel, "WORKGROUP_SIZE", threads, key)
     programs = batch * cdiv(rows, height) * cdiv(value_size, values)
     parts = min(ENOUGH_PROGRAMS // programs, keys // width) if keys > 2 * width else 1
@@ -102,6 +94,38 @@ def _choose(problem: Problem) -> Tiling:
     length = min(cdiv(keys, parts * width) * width, most)
     is_whole = length >= keys and problem.s.size <= most
     return Tiling(height, width, values, threads, None if is_whole else length)
+
+
+def _scores_tile(
+    batch: int, rows: int, keys: int, head_size: int, is_causal: bool
+) -> tuple[int, int]:
+    """The rows and keys that a program takes at a time."""
+    height = min(max(next_power_of_2(rows), 4), 64)
+    while height > 16 and batch * cdiv(rows, height) < ENOUGH_PROGRAMS // 2:
+        height //= 2
+    if keys <= 16:
+        return height, 16
+    if height < 64:
+        return height, 32 if _is_cramped() and height <= 8 and head_size <= 64 else 64
+    if _pads_less(32, rows) and _pads_less(32, keys):
+        return 32, 32
+    if _is_cramped():
+        return (32, 64) if is_causal or head_size > 96 else (64, 32)
+    if head_size <= 32:
+        return 64, 32
+    if 64 < keys <= 96 and head_size < 128:  # One round takes them all.
+        is_many = batch * (rows // 128) >= ENOUGH_PROGRAMS // 2
+        return 128 if is_many else 64, 80 if keys <= 80 else 96
+    return 64, 64
+
+
+def _is_cramped() -> bool:
+    return pykern.limits().max_workgroup_bytes < 32 << 10
+
+
+def _pads_less(side: int, size: int) -> bool:
+    """Than twice that side would, by a tenth."""
+    return bool(cdiv(size, side) <= 1.8 * cdiv(size, 2 * side))
 
 
 def scoring(problem: Problem, arguments: Arguments) -> Scoring:

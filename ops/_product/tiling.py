@@ -21,6 +21,7 @@ MOST_TAPS = 64
 _MOST_PARTS = 32  # One thread adds up so many by itself.
 _MOST_RESULTS = 16
 _THREADS = 256
+_LINE_BYTES = 128
 
 
 class Tiled(NamedTuple):
@@ -71,8 +72,9 @@ def _tiled(problem: Problem, batch: int, m: int, n: int) -> Tiled:
     is_plain = len(problem.inner) == 1
     if rows == columns == _LONGEST_SIDE and (is_plain or programs(rows, columns) < ENOUGH_PROGRAMS):
         # A whole square takes so many registers that it pays only where its loads are gathers.
-        is_along = problem.b and typical(problem.b.address.factor(problem.matrices()[2][-1])) == 1
-        rows, columns = (64, 128) if is_plain and is_along else (128, 64)
+        rows, columns = (64, 128) if is_plain else (128, 64)
+    if k <= _SHORTEST_PART:  # Storing takes much of the time, and small programs hide it better.
+        rows, columns = min(rows, 64), min(columns, 64)
     is_few = programs(rows, columns) * max(k // _LONG_PART, 1) < ENOUGH_PROGRAMS
     if is_few and rows * columns > 64 * 64:
         rows = columns = 64
@@ -109,16 +111,26 @@ def _direct(problem: Problem) -> Direct:
     inner = problem.inner
     n, k = typical(count(problem.outer)), typical(count(inner))
     key = _key(problem, n, k)
-    threads = pykern.tuned(direct_product_kernel, "WORKGROUP_SIZE", _THREADS, key)
+    is_along = inner and abs(typical(problem.larger.address.factor(inner[-1]))) == 1
+    # Where lines of the cache give enough programs, a second launch for parts is spared.
+    line = _LINE_BYTES // problem.larger.tensor.itemsize
+    threads = _THREADS if n >= line * ENOUGH_PROGRAMS else 2 * _THREADS
+    has_lines = n * threads >= line * ENOUGH_PROGRAMS * _THREADS and k >= _LONG_PART
+    by_lines = has_lines and not is_along and threads <= pykern.limits().max_threads
+    threads = pykern.tuned(
+        direct_product_kernel, "WORKGROUP_SIZE", threads if by_lines else _THREADS, key
+    )
     elements = threads * 16
-    if inner and abs(typical(problem.larger.address.factor(inner[-1]))) == 1:
-        depth = min(max(next_power_of_2(k), 16), 256)
-        elements = threads * 4 if depth == 256 else elements
+    if is_along:
+        depth = min(max(next_power_of_2(k), 16), 512)
+        elements = threads * 4 if depth >= 256 else elements
+    elif by_lines:
+        depth = max(elements // line, 1)
     else:
         depth = 4 if k <= 4 else 16 if k <= 16 else 32
     depth = pykern.tuned(direct_product_kernel, "TILE_DEPTH", depth, key)
     block = pykern.tuned(direct_product_kernel, "TILE_COLUMNS", max(elements // depth, 1), key)
-    parts = min(2 * ENOUGH_PROGRAMS // cdiv(n, block), k // (4 * depth))
+    parts = 1 if by_lines else min(2 * ENOUGH_PROGRAMS // cdiv(n, block), k // (4 * depth))
     parts = pykern.tuned(direct_product_kernel, "PARTS", parts, key) if problem.b else parts
     return Direct(block, depth, threads, _part_length(problem, parts, depth))
 
