@@ -63,7 +63,7 @@ def _on_planes(work: Work, channels: int, warps: int, run: int, is_large: bool =
 def _tile(work: Work, has_rival: bool) -> Variant | None:
     """Workgroup memory serves random reads several times as fast as the cache does."""
     likely, limits = work.likely, pykern.limits()
-    if likely.points < 1024 or likely.reads < 8 * likely.plane:
+    if likely.points < 1024 or likely.reads < 6 * likely.plane:
         return None
     if work.taps <= 8 and work.plane < TINY_TILE_PIXELS:
         pixels, channels, share, threads = TINY_TILE_PIXELS, _evenly(work, MOST_CHANNELS), 1024, 256
