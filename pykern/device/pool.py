@@ -91,7 +91,9 @@ class Pool:
         self._on_release()
 
     def _forget(self, buffer: Buffer) -> None:
+        # A Ctrl-C can leave a buffer idle but not spare, and must never leave the reverse.
+        if buffer in (spare := self._by_size.get(buffer.size, [])):
+            spare.remove(buffer)
         del self._idle[buffer]
-        self._by_size[buffer.size].remove(buffer)
         self._idle_bytes -= buffer.size
         self.allocated_bytes -= buffer.size

@@ -200,6 +200,28 @@ def test_ctrl_c_at_any_moment_leaves_the_device_usable():
     assert result.returncode == 0, result.stderr
 
 
+def test_ctrl_c_while_buffers_change_hands_leaves_the_pool_usable():
+    result = run_python(
+        """
+        import signal, numpy as np, pykern
+        pykern.empty(1, np.uint8)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for attempt in range(300):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 1e-4 + 3e-6 * attempt)
+                for _ in range(1000):
+                    pykern.empty(100, np.uint8)
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            except KeyboardInterrupt:
+                pass
+        for mebibytes in range(40, 90, 8):
+            pykern.empty(mebibytes << 20, np.uint8)
+            pykern.synchronize()
+        """
+    )
+    assert result.returncode == 0, result.stderr
+
+
 def test_a_forked_child_gets_an_error():
     result = run_python(
         """
