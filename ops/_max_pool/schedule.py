@@ -1,7 +1,7 @@
 """From a problem to launches: the choice of kernels, and the splitting of what is too large."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 import pykern
 from pykern import Tensor
 
+from .._arrays import DType
 from .._flat import flat_part
 from .._sizes import aligned_step, binding_capacity, check_size, new
 from .._windows import Axis
@@ -17,7 +18,7 @@ from .patches import patches
 from .pooling import Pooling
 from .problem import Part, Problem
 from .scan import MANY, WIDEST, scan
-from .strips import strips
+from .strips import beats_patches, strips
 
 MAX_BANDS = 4096
 
@@ -95,12 +96,13 @@ class Schedule:
         reduces = problem.is_one_axis and first.is_whole and problem.row.outputs == 1
         if not reduces:
             overlaps = any(axis.span > axis.stride and axis.out > 1 for axis in problem.axes)
-            if overlaps and not self.numbering and (pooling := patches(problem, dtype)):
-                return pooling
-            if pooling := direct(problem, dtype):
-                return pooling
-            if overlaps and not self.numbering and (pooling := strips(problem, dtype)):
-                return pooling
+            ways: list[Callable[[Problem, DType], Pooling | None]] = [direct]
+            if overlaps and not self.numbering:
+                first_choice = beats_patches(problem, dtype)
+                ways = [strips, patches, direct] if first_choice else [patches, direct, strips]
+            for way in ways:
+                if pooling := way(problem, dtype):
+                    return pooling
         starves = problem.outputs < MANY and first.kernel >= 2 * _chunk(problem)
         if not problem.is_one_axis or (starves and problem.can_be_chunked):
             return None

@@ -16,6 +16,7 @@ from .strip_kernel import pool_strips
 
 # The elements that a thread reads. More are slower than two stages, and take long to compile.
 MAX_READS = 112
+WIDE_TAPS = 25
 MAX_ROWS = 10
 MAX_SLICES = 4
 MAX_SHARED = 4096  # The words of workgroup memory that every device has.
@@ -49,6 +50,13 @@ def strips(problem: Problem, dtype: DType) -> Pooling | None:
     axes = _as_volume(problem)
     shape = next((shape for shape in _shapes(axes, dtype) if _fits(axes, dtype, shape)), None)
     return shape and _in_shape(problem, dtype, shape)
+
+
+def beats_patches(problem: Problem, dtype: DType) -> bool:
+    """For wide windows, unless a patch's thread can take several elements to a word."""
+    if problem.taps < WIDE_TAPS:
+        return False
+    return dtype.itemsize == 4 or bool(dtype.itemsize == 2 and problem.axes[-1].out % 2)
 
 
 def _as_volume(problem: Problem) -> tuple[Axis, ...]:

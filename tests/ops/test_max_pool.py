@@ -147,7 +147,7 @@ VARIANTS = [
     # Rows of x and of the result that begin on a vector, on a word, or anywhere.
     ((2, 2, 9, 16), F32, window([3, 3], 2, 1), ["patches"]),
     ((2, 2, 9, 13), F32, window([3, 3], 2, 1), ["patches"]),
-    ((1, 3, 9, 11), F32, window([5, 5], 1, 2), ["patches"]),
+    ((1, 3, 9, 11), F32, window([4, 5], 1, 2), ["patches"]),
     ((2, 2, 9, 16), F16, window([3, 3], 2, 1), ["patches"]),
     ((2, 4, 9, 13), BF16, window([3, 3], 2, 1), ["patches"]),
     ((1, 3, 9, 11), F16, window([3, 2], 1, 1), ["patches"]),
@@ -156,13 +156,15 @@ VARIANTS = [
     ((1, 3, 41), I8, window([4], 3, 2), ["patches"]),
     # Volumes, whose last layer of slices overlaps the one before.
     ((1, 2, 7, 6, 8), F16, window([3, 3, 3], 1, 1), ["patches"]),
-    ((2, 1, 13, 7, 9), F32, window([3, 3, 3], 2, 1), ["patches"]),
+    ((2, 1, 13, 7, 9), F32, window([3, 2, 3], 2, 1), ["patches"]),
     ((1, 2, 10, 7, 11), I8, window([2, 3, 3], 2), ["patches"]),
     ((1, 2, 6, 7, 8), F32, window([5, 5, 5], 1, 2), ["strips"]),
+    ((1, 3, 9, 11), F32, window([5, 5], 1, 2), ["strips"]),
+    ((2, 1, 13, 7, 9), F16, window([3, 3, 3], 2, 1), ["strips"]),
     ((1, 3, 23, 100), F32, window([11, 11], 2, 5), ["strips"]),
     ((2, 4, 19, 19), F16, window([13, 13], 1, 6), ["strips"]),
     ((1, 3, 14, 25), I8, window([12, 11], 3, 4), ["strips"]),
-    ((1, 1, 13, 12, 12), F32, window([11, 11, 3], 1, 1), ["patches", "patches"]),
+    ((1, 1, 13, 12, 12), F32, window([11, 11, 3], 1, 1), ["strips", "patches"]),
     ((2, 2, 6, 16), F32, window([2, 2], 2), ["direct"]),
     ((2, 2, 6, 14), F16, window([2, 2], 2), ["direct"]),
     ((1, 2, 4, 5, 7), U8, window([2, 2, 2], 2, ceil_mode=1), ["direct"]),
@@ -193,7 +195,7 @@ def test_each_variant(executor, shape, dtype, attrs, kernels):
 @pytest.mark.parametrize(
     ("shape", "dtype", "attrs"),
     [
-        ((1, 150, 67, 68), F32, window([5, 5], 1, 2)),
+        ((1, 150, 67, 68), F32, window([4, 5], 1, 2)),
         ((1, 90, 125, 124), BF16, window([5, 5], 2, 2)),
         ((1, 90, 125, 125), U8, window([7, 7], 2, 3)),
     ],
