@@ -85,7 +85,8 @@ def _choose(problem: Problem) -> Tiling:
     height, width = _scores_tile(batch, rows, keys, head_size, problem.rules.right is not None)
     height = pykern.tuned(attention_kernel, "TILE_ROWS", height, key)
     width = pykern.tuned(attention_kernel, "TILE_COLUMNS", width, key)
-    threads = 64 if width == 16 or height * width <= 256 else 128 if height * width < 4096 else 256
+    is_small = width == 16 or (width == 32 and height <= 8)
+    threads = 64 if is_small else 128 if height * width < 4096 else 256
     threads = pykern.tuned(attention_kernel, "WORKGROUP_SIZE", threads, key)
     programs = batch * cdiv(rows, height) * cdiv(value_size, values)
     parts = min(ENOUGH_PROGRAMS // programs, keys // width) if keys > 2 * width else 1
