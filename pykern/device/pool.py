@@ -1,5 +1,6 @@
 """Device buffers, kept for reuse when their tensors are gone."""
 
+import bisect
 import functools
 import gc
 import threading
@@ -80,7 +81,8 @@ class Pool:
             buffer = self.loans.take_back()
             self._idle[buffer] = None
             self._idle_bytes += buffer.size
-            self._by_size.setdefault(buffer.size, []).append(buffer)
+            # In a fixed order, so that a repeated call gets the same buffers, and bind groups.
+            bisect.insort(self._by_size.setdefault(buffer.size, []), buffer, key=id)
 
     def _release(self, allowance: int) -> None:
         if self._idle_bytes <= allowance:

@@ -199,11 +199,20 @@ def test_a_repeated_call_is_one_submission_that_was_encoded_ahead(monkeypatch):
     fast, queue, events = compiled(model), executor.current().queue, []
     for _ in range(8):
         agree(fast, model, torch.randn(3, 8))
+
+    def noted(method):
+        def call(work, *rest):
+            launches = sum(type(each) is tuple for each in getattr(work, "commands", work))
+            events.extend([(method.__name__, launches)] if launches else [])
+            return method(work, *rest)
+
+        return call
+
     for name in ("encode", "submit"):
-        own = getattr(queue, name)
-        monkeypatch.setattr(queue, name, lambda *a, f=own: (events.append(f.__name__), f(*a))[1])
+        monkeypatch.setattr(queue, name, noted(getattr(queue, name)))
     agree(fast, model, torch.randn(3, 8))
-    assert events[:2] == ["submit", "encode"]
+    assert [name for name, _ in events] == ["submit", "encode"]
+    assert events[0][1] == events[1][1] >= len(model)
 
 
 def test_repeated_calls_that_take_turns_and_keep_their_results_stay_right():
