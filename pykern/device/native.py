@@ -47,6 +47,7 @@ class Gpu:
 
     def __init__(self, adapter: AdapterInfo, portable: bool) -> None:
         self.adapter = adapter
+        self.poll_seconds = 0 if adapter.is_cpu else _POLL_SECONDS  # A CPU needs its cores.
         self._process = os.getpid()
         self.features = capabilities.features_for(adapter, portable)
         self.target = capabilities.target_for(adapter, portable)
@@ -182,8 +183,7 @@ class Gpu:
             )
 
     def poll_until(self, is_done: Callable[[], Any]) -> None:
-        """Gives up soon; at once if the device needs the host's processors."""
-        deadline = perf_counter() + (0 if self.adapter.is_cpu else _POLL_SECONDS)
+        deadline = perf_counter() + self.poll_seconds
         while not is_done() and perf_counter() < deadline:
             lib.wgpuDevicePoll(self._device, False, ffi.NULL)
 
@@ -225,8 +225,7 @@ class StagingBuffer:
         self._requested = True
         lib.wgpuBufferMapAsync(self.buffer.handle, self._mode, 0, size, self._request[0])
         self._gpu.poll_until(lambda: self._outcome is not None)
-        if self._outcome is None:
-            self._gpu.wait(self.last_submission)
+        self._gpu.wait(self.last_submission)
         if self._outcome is None:
             self._gpu.wait()
         if isinstance(self._outcome, BaseException):
@@ -238,6 +237,9 @@ class StagingBuffer:
 
     def unmap(self) -> None:
         if self._requested:
+            # wgpu would grant the next request when this one, cut short by Ctrl-C, falls due.
+            if self._outcome is None:
+                self._gpu.wait()
             try:
                 lib.wgpuBufferUnmap(self.buffer.handle)
             finally:

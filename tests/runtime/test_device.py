@@ -7,6 +7,7 @@ import textwrap
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -183,6 +184,7 @@ def test_ctrl_c_at_any_moment_leaves_the_device_usable():
     result = run_python(
         """
         import signal, numpy as np, pykern, sample_kernels
+        pykern.device.executor.current().gpu.poll_seconds = 0.02  # As on a GPU.
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         ones = np.ones(1 << 14, np.float32)
         x = pykern.asarray(sample_kernels.scaled(ones, ones, 1.0))
@@ -198,6 +200,25 @@ def test_ctrl_c_at_any_moment_leaves_the_device_usable():
         """
     )
     assert result.returncode == 0, result.stderr
+
+
+@pykern.jit
+def slowly_fill(out, value, rounds):
+    total = 0.0
+    for _ in range(rounds):
+        total = tl.sin(total + 1)
+    tl.store(out + tl.program_id(0), tl.where(total < 2, value, 0))
+
+
+def test_a_read_after_an_interrupted_one_waits_for_its_own_data(monkeypatch):
+    gpu, out = executors.current().gpu, pykern.zeros(256, np.int32)
+    monkeypatch.setattr(gpu, "poll_seconds", 1)
+    for value in range(2, 12, 2):
+        slowly_fill[(256,)](out, value, 2000)
+        with mock.patch.object(gpu, "poll_until", side_effect=KeyboardInterrupt):
+            pytest.raises(KeyboardInterrupt, out.numpy)
+        slowly_fill[(256,)](out, value + 1, 2000)
+        assert (out.numpy() == value + 1).all()
 
 
 def test_ctrl_c_while_buffers_change_hands_leaves_the_pool_usable():
