@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import torch
@@ -25,7 +26,8 @@ _numbers = itertools.count()
 def name_for(value: Any) -> str:
     # Dynamo guards on what `id` is asked of, and in torch 2.11 passes no object but a constant.
     name: str = _name_at(id(value), getattr(value, "__name__", "object"))
-    return name
+    # Of a function, 2.11 guards only the code, which closures share. So each wears its own name.
+    return value.__pykern_name__ if isinstance(value, FunctionType) else name  # type: ignore[attr-defined]
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -34,6 +36,8 @@ def _name_at(address: int, title: str) -> str:
         value = ctypes.cast(address, ctypes.py_object).value
         name = f"<pykern: {title} {next(_numbers)}>"
         _objects[name], _names[address] = value, name
+        if isinstance(value, FunctionType):
+            value.__pykern_name__ = name  # type: ignore[attr-defined]
     return _names[address]
 
 
