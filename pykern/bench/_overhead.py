@@ -23,6 +23,7 @@ from pykern.bench._timing import hold_clock
 from pykern.device import baselines
 from pykern.device.adapters import chosen_adapter
 from pykern.device.executor import current
+from pykern.kernels import shader_cache
 from pykern.ops._core.definition import BUILT_IN
 
 _TRANSFER_BYTES = 64 << 20
@@ -161,9 +162,10 @@ def _lowering_ms(catalog: Catalog, cases: Sequence[Case]) -> dict[str, list[floa
                 raise UsageError(f"{case.place}: {describe(error)}") from None
             for launch in graph.launches:
                 start = time.perf_counter()
-                cast(pykern.Kernel, launch.kernel).wgsl(
-                    **launch.arguments, num_warps=launch.num_warps
-                )
+                with shader_cache.bypassed():
+                    cast(pykern.Kernel, launch.kernel).wgsl(
+                        **launch.arguments, num_warps=launch.num_warps
+                    )
                 name = f"{short_name(case.op)} {launch.kernel.__name__}"
                 times.setdefault(name, []).append((time.perf_counter() - start) * 1e3)
             bar.update()

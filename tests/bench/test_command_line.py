@@ -10,13 +10,14 @@ import toy_ops
 from toy_ops import subtract_case
 
 import pykern
-from pykern.bench import _peers, _timing
+from pykern.bench import _overhead, _peers, _timing
 from pykern.bench._catalog import Catalog
 from pykern.bench._neighbours import neighbours
 from pykern.bench._results import Report, Result, save
 from pykern.bench._run import Trial
 from pykern.cli import main
 from pykern.device.adapters import chosen_adapter
+from pykern.kernels import shader_cache
 
 ROOT = Path(__file__).parents[2]
 
@@ -230,6 +231,15 @@ def test_overhead():
     assert [cost["name"] for cost in report["costs"]] == names
     assert report["pipelines"]["Range"] <= 12
     assert [len(times) for times in report["lowering_ms"].values()] == [1]
+
+
+def test_lowering_is_timed_though_the_shader_is_cached(monkeypatch):
+    catalog, calls, lower = Catalog(), [], shader_cache.lower
+    cases = catalog.select(ops=["Range"], patterns=["positions"])
+    _overhead._lowering_ms(catalog, cases)
+    monkeypatch.setattr(shader_cache, "lower", lambda *args: calls.append(args) or lower(*args))
+    _overhead._lowering_ms(catalog, cases)
+    assert len(calls) == 1
 
 
 def test_info(capsys):
