@@ -215,8 +215,9 @@ def test_a_read_after_an_interrupted_one_waits_for_its_own_data(monkeypatch):
     monkeypatch.setattr(gpu, "poll_seconds", 1)
     for value in range(2, 12, 2):
         slowly_fill[(256,)](out, value, 2000)
-        with mock.patch.object(gpu, "poll_until", side_effect=KeyboardInterrupt):
-            pytest.raises(KeyboardInterrupt, out.numpy)
+        interrupted = mock.patch.object(gpu, "poll_until", side_effect=KeyboardInterrupt)
+        with interrupted, pytest.raises(KeyboardInterrupt):
+            out.numpy()
         slowly_fill[(256,)](out, value + 1, 2000)
         assert (out.numpy() == value + 1).all()
 
