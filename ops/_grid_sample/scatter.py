@@ -4,23 +4,13 @@ Neighbouring threads take CHANNELS channels of one point, whose sums lie side by
 uses all of the memory that it touches, wherever the points are.
 """
 
-from collections.abc import Sequence
-
 import pykern
 import pykern.language as tl
 
 from .._flat import flat_block
 from . import fixed_point
 from .slopes import grid_gradient, load_point
-from .taps import Tap, pick, taps_by_axis
-
-
-@pykern.jit
-def _combined(axes: Sequence[Sequence[Tap]]) -> Sequence[Tap]:
-    taps = axes[0]
-    for along in axes[1:]:
-        taps = [(at + step, weight * share) for step, share in along for at, weight in taps]
-    return taps
+from .taps import combinations, pick, taps_by_axis
 
 
 @pykern.jit(do_not_specialize=["n"])
@@ -87,7 +77,7 @@ def scatter(
     # The taps form one tile, because a barrier would stand between two atomic statements.
     # A loop takes the slices of a cubic volume, whose 64 taps would take long to compile.
     BY_SLICES: tl.constexpr = RANK == 3 and SAMPLING[0] == "cubic"
-    taps = _combined(axes[:2] if BY_SLICES else axes)
+    taps = combinations(axes[:2] if BY_SLICES else axes)
     offset, weight = pick(taps, tl.arange(0, len(taps))[:, None])
     group += n * tl.cdiv(channels, CHANNELS)
     base = (group * copies + tl.program_id(0) % copies) * pixels[1] * CHANNELS + lane
