@@ -16,10 +16,10 @@ from .strip_kernel import pool_strips
 
 # The elements that a thread reads. More are slower than two stages, and take long to compile.
 MAX_READS = 112
-WIDE_TAPS = 25
 MAX_ROWS = 10
 MAX_SLICES = 4
 MAX_SHARED = 4096  # The words of workgroup memory that every device has.
+WIDE_TAPS = 25  # From here on, sharing columns saves more than workgroup memory costs.
 
 
 class Shape(NamedTuple):

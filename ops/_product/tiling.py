@@ -114,9 +114,10 @@ def _direct(problem: Problem) -> Direct:
     is_along = inner and abs(typical(problem.larger.address.factor(inner[-1]))) == 1
     # Where lines of the cache give enough programs, a second launch for parts is spared.
     line = _LINE_BYTES // problem.larger.tensor.itemsize
-    threads = _THREADS if n >= line * ENOUGH_PROGRAMS else 2 * _THREADS
-    has_lines = n * threads >= line * ENOUGH_PROGRAMS * _THREADS and k >= _LONG_PART
-    by_lines = has_lines and not is_along and threads <= pykern.limits().max_threads
+    lines = n // line
+    threads = _THREADS if lines >= ENOUGH_PROGRAMS else 2 * _THREADS  # Half as many do, if larger.
+    is_filling = lines >= ENOUGH_PROGRAMS // 2 and threads <= pykern.limits().max_threads
+    by_lines = is_filling and k >= _LONG_PART and not is_along
     threads = pykern.tuned(
         direct_product_kernel, "WORKGROUP_SIZE", threads if by_lines else _THREADS, key
     )

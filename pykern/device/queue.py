@@ -22,7 +22,8 @@ CHUNK_BYTES = 8 << 20
 # stream of them leaves once in this many seconds.
 BATCH_SECONDS = 0.001
 _MAX_BATCH = 128  # The device starts on one batch while the host encodes the next.
-_HEAD_START = 24
+_HEAD_START = 24  # Of a long run, the device starts on these while the host encodes the others.
+_LONG_RUN = 2 * _HEAD_START
 _MAX_IN_FLIGHT = 64  # Beyond this the host waits, so that it cannot fill memory with commands.
 _MAX_PASSES = 8192
 # Metal loses the device at 4,096 unfinished command buffers, and wgpu makes about 3 for a pass.
@@ -92,9 +93,8 @@ class Queue:
             self.due = math.inf if self._is_on_trip else perf_counter() + BATCH_SECONDS
 
     def add_run(self, commands: Sequence[Command]) -> None:
-        """The device starts on a long run while the host encodes the rest of it."""
         self.pending += commands
-        if len(commands) > 2 * _HEAD_START and not self._is_on_trip:
+        if len(commands) > _LONG_RUN and not self._is_on_trip:
             self.flush(_HEAD_START)
         elif perf_counter() > self.due:
             self.flush()
@@ -113,14 +113,17 @@ class Queue:
         """A trip that has been made before is encoded again while the device works on it."""
         self._gpu.check_process()
         self._is_on_trip, commands = False, tuple(self.pending)
-        known = self._trips.pop(commands, False)
-        if isinstance(known, Batch):
-            self._make_room(0)
-            self.submit(known, len(commands))
-        self.flush(_HEAD_START if len(self.pending) > 2 * _HEAD_START else None)
+        try:
+            ahead, is_repeat = self._trips.pop(commands), True
+        except KeyError:
+            ahead, is_repeat = None, False
+        if ahead:
+            self._prepare_to_submit(0)
+            self.submit(ahead, len(commands))
+        self.flush(_HEAD_START if len(self.pending) > _LONG_RUN else None)
         if len(self._trips) >= _MAX_TRIPS:
             del self._trips[next(iter(self._trips))]
-        is_routine = known is not False and (known or count_passes(commands) <= _MAX_TRIP_PASSES)
+        is_routine = ahead or (is_repeat and count_passes(commands) <= _MAX_TRIP_PASSES)
         self._trips[commands] = self.encode(commands) if is_routine else None
 
     def forget_trips(self) -> None:
@@ -130,10 +133,10 @@ class Queue:
     def encode(self, commands: Sequence[Command]) -> Batch:
         """Wait until there is room for `commands`. Hold the lock until they are submitted."""
         passes = count_passes(commands)
-        self._make_room(passes)
+        self._prepare_to_submit(passes)
         return Batch(commands, self._gpu.encode(commands), passes)
 
-    def _make_room(self, passes: int) -> None:
+    def _prepare_to_submit(self, passes: int) -> None:
         while self._in_flight and (
             len(self._in_flight) >= _MAX_IN_FLIGHT
             or self._passes_in_flight + passes > self.max_passes
