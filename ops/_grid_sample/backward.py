@@ -95,12 +95,15 @@ def _peaks(dy: Tensor, point_runs: Sequence[slice]) -> Tensor:
     return peaks
 
 
-def _lanes(channels: int, terms: int, plane: int) -> int:
+def _lanes(channels: int, terms: int, plane: int, is_half: bool) -> int:
     """How many channels' sums lie side by side. 8 fill the 32 bytes that memory moves at once."""
     if channels > 4:
         return 8
     # Few channels gain less than it costs to lay them out again, unless each pixel gets many terms.
-    return 1 if channels == 1 or terms <= 16 * plane else 2 if channels == 2 else 4
+    # The sums of halves take that second pass anyway.
+    if channels == 1 or (terms <= 16 * plane and not is_half):
+        return 1
+    return 2 if channels == 2 else 4
 
 
 def _of_x(call: Flat, is_fixed: bool, for_grid: bool) -> tuple[Tensor, Tensor | None]:
@@ -113,7 +116,7 @@ def _of_x(call: Flat, is_fixed: bool, for_grid: bool) -> tuple[Tensor, Tensor | 
     pieces = call.cut(2 * copies * plane)  # Twice, for the channels that fill the last group.
     for n, c in pieces:
         images, channels = n.stop - n.start, c.stop - c.start
-        lanes = _lanes(channels, points * taps, plane)
+        lanes = _lanes(channels, points * taps, plane, x.dtype != _SINGLE)
         groups = cdiv(channels, lanes)
         is_busy = images * points * channels >= 4 * _BUSY_THREADS
         together = alignment(groups, max(_TERMS_PER_THREAD // taps, 1)) if is_busy else 1

@@ -62,7 +62,7 @@ def sample_block(
     i = tl.arange(0, TILING.points * SHARERS)[None, :]
     point, live = block_points(block, i // SHARERS, span, points, TILING)
     coordinates = load_coordinates(grid_ptr + (n * points + point) * RANK, RANK, live)
-    read, image = open_source(x_ptr, n, group, row, exists, channels, plane, SAMPLING, TILING)
+    read, image = open_source(x_ptr, n, group, row, exists, plane, SAMPLING, TILING)
     corner = [i >> axis & 1 for axis in range(TILING.shared_axes)]
     value = interpolate(read, image, coordinates, sizes, plane, SAMPLING, corner)
     if SHARERS > 1:

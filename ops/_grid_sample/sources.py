@@ -13,12 +13,9 @@ def read_planes(image: tl.tensor, offset: tl.tensor, plane: tl.tensor | None) ->
 
 
 @pykern.jit
-def read_interleaved(
-    image: tuple[tl.tensor, tl.tensor], offset: tl.tensor, plane: tl.tensor | None
-) -> tl.tensor:
-    lanes, exists = image
-    inside = exists if plane is None else exists & (offset < plane)
-    return tl.cast(tl.load(lanes + offset.to(tl.int32) * lanes.shape[0], inside), tl.float32)
+def read_interleaved(image: tl.tensor, offset: tl.tensor, plane: tl.tensor | None) -> tl.tensor:
+    inside = None if plane is None else offset < plane
+    return tl.cast(tl.load(image + offset.to(tl.int32) * image.shape[0], inside), tl.float32)
 
 
 @pykern.jit
@@ -50,7 +47,6 @@ def open_source(
     group: tl.tensor,
     row: tl.tensor,
     exists: tl.tensor,
-    channels: tl.tensor,
     plane: tl.tensor,
     SAMPLING: tl.constexpr,
     TILING: tl.constexpr,
@@ -59,10 +55,7 @@ def open_source(
     if TILING.source == "interleaved":
         lane = tl.arange(0, TILING.channels)[:, None]
         first = (n * tl.num_programs(1) + group) * plane * TILING.channels
-        # Channels that are loaded together must share their mask.
-        VECTOR: tl.constexpr = 128 // x_ptr.dtype.element_ty.primitive_bitwidth
-        wanted = group * TILING.channels + lane // VECTOR * VECTOR < channels
-        return read_interleaved, (x_ptr + first + lane, wanted)
+        return read_interleaved, x_ptr + first + lane
     plane = tl.multiple_of(plane, TILING.plane_align)
     if TILING.source != "tile":
         return read_planes, x_ptr + tl.where(exists, row, 0) * plane
