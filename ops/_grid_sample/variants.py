@@ -19,7 +19,7 @@ BLOCK_ROWS = 8
 MOST_CHANNELS = 4  # Of a thread that reads planes. It finds its taps once for them all.
 TINY_TILE_PIXELS = 384
 TILE_PIXELS = (4096, 4352)
-MOST_TILE_POINTS = 4096
+LEAST_TILE_POINTS, MOST_TILE_POINTS = 512, 4096
 # With fewer reads than this, a first dispatch saves less than it costs.
 PREPARED_READS = 6_000_000
 # A smaller x is interleaved in less time than it takes to find out whether that is needed.
@@ -75,14 +75,14 @@ def _tile(work: Work, has_rival: bool) -> Variant | None:
         is_busy = likely.planes * likely.points > BUSY_THREADS
         channels = _evenly(work, 2 if is_busy and 2 * pixels <= room else 1)
         groups = likely.batch * cdiv(likely.channels, channels)
-        each = BUSY_PROGRAMS * (2 if threads <= 256 else 1) // groups
+        each = BUSY_PROGRAMS * (1 + work.per_word if threads <= 256 else 1) // groups
         if likely.points <= each * MOST_TILE_POINTS:
-            share = cdiv(likely.points, each)
+            share = max(cdiv(likely.points, each), LEAST_TILE_POINTS)
         elif has_rival:
             return None
         else:
             share = cdiv(likely.points, cdiv(likely.points, MOST_TILE_POINTS // 2))
-    block = _power_of_2(share, 512, MOST_TILE_POINTS)
+    block = _power_of_2(share, LEAST_TILE_POINTS, MOST_TILE_POINTS)
     warps = min(threads, block // work.per_word) // 32
     has_turns = block > 2 * threads * work.per_word or (channels > work.per_word and block > 512)
     if has_turns and 4 * share <= 3 * block:  # Threads take three turns, where a fourth is idle.
