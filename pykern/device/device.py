@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
-from time import perf_counter
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -85,9 +84,7 @@ class Device(Executor):
         return Clear(storage.buffer, whole_words(storage.nbytes or 1))  # wgpu aborts on size 0.
 
     def enqueue(self, commands: list[Any]) -> None:
-        self.queue.pending.extend(commands)
-        if perf_counter() > self.queue.due:
-            self.queue.flush()
+        self.queue.add(commands)
 
     def round_trip(self) -> AbstractContextManager[None]:
         return self.queue.round_trip()

@@ -92,9 +92,10 @@ class Queue:
                 self._uploads.rotate(-1)
             self.due = math.inf if self._is_on_trip else perf_counter() + BATCH_SECONDS
 
-    def add_run(self, commands: Sequence[Command]) -> None:
+    def add(self, commands: Sequence[Command], *, head_start: bool = False) -> None:
+        """With `head_start`, a long run leaves at once, behind a short first batch."""
         self.pending += commands
-        if len(commands) > _LONG_RUN and not self._is_on_trip:
+        if head_start and len(commands) > _LONG_RUN and not self._is_on_trip:
             self.flush(_HEAD_START)
         elif perf_counter() > self.due:
             self.flush()

@@ -60,7 +60,7 @@ class PreparedRun:
         commands = device.groups.get(key)
         if commands is None:
             commands = device.keep(key, [each.command(buffers) for each in self._launches])
-        device.queue.add_run(commands)
+        device.queue.add(commands, head_start=True)
         return True
 
 
